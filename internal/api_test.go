@@ -14,9 +14,13 @@ import (
 	"testing"
 )
 
-const listing = "../testdata/api.txt"
+const (
+	listing = "../testdata/api.txt"
+	// releasedListings are frozen: nothing rewrites them.
+	releasedListings = "../testdata/released/api-*.txt"
+)
 
-var update = flag.Bool("update", false, "add new names to "+listing)
+var update = flag.Bool("update", false, "rewrite "+listing)
 
 func public(t *testing.T) (packages []*types.Package) {
 	t.Helper()
@@ -80,30 +84,49 @@ func promises(p *types.Package) (lines []string) {
 	return lines
 }
 
-func TestThePublicAPIIsAsListed(t *testing.T) {
-	var now []string
+func currentAPI(t *testing.T) (lines []string) {
+	t.Helper()
 	for _, p := range public(t) {
-		now = append(now, promises(p)...)
+		lines = append(lines, promises(p)...)
 	}
-	data, err := os.ReadFile(listing)
-	if err != nil {
-		t.Fatal(err)
+	return lines
+}
+
+func splitListing(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
+// missingFrom returns the lines that have lacks.
+func missingFrom(have, lines []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(have, line) })
+}
+
+func TestEveryLineOfAReleasedAPIIsStillTrue(t *testing.T) {
+	now := currentAPI(t)
+	frozen := read(t, releasedListings)
+	if len(frozen) == 0 {
+		t.Fatalf("no file matches %s", releasedListings)
 	}
-	listed := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
-	for _, line := range listed {
-		if !slices.Contains(now, line) {
-			t.Errorf("this has gone or changed, which may break a game:\n%s", line)
+	for path, text := range frozen {
+		for _, line := range missingFrom(now, splitListing(text)) {
+			t.Errorf("this line of %s has gone or changed, which breaks games that use it:\n%s", path, line)
 		}
 	}
-	if *update && !t.Failed() {
+}
+
+// The listing makes each change to the API a deliberate one.
+func TestThePublicAPIIsAsListed(t *testing.T) {
+	now := currentAPI(t)
+	if *update {
 		if err := os.WriteFile(listing, []byte(strings.Join(now, "\n")+"\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		return
 	}
-	for _, line := range now {
-		if !slices.Contains(listed, line) {
-			t.Errorf("this is new; if it is to be kept for good, run go test ./internal -update:\n%s", line)
-		}
+	listed := splitListing(read(t, listing)[listing])
+	for _, line := range missingFrom(now, listed) {
+		t.Errorf("this has gone or changed; if that is meant, run go test ./internal -update:\n%s", line)
+	}
+	for _, line := range missingFrom(listed, now) {
+		t.Errorf("this is new; if it is to be kept for good, run go test ./internal -update:\n%s", line)
 	}
 }

@@ -1,0 +1,152 @@
+//go:build integration
+
+package cmd_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"testing"
+)
+
+// firstRelease is the commit that every later one must play with.
+const firstRelease = "24eb447"
+
+// version is the folder, under bin, that holds one build of the commands.
+type version string
+
+const (
+	current  version = "."
+	released version = firstRelease
+)
+
+func (v version) String() string {
+	if v == current {
+		return "current"
+	}
+	return "released"
+}
+
+func (v version) other() version {
+	if v == current {
+		return released
+	}
+	return current
+}
+
+// buildRelease builds the release's bot and signaler from the repository's history.
+var buildRelease = sync.OnceValue(func() error {
+	source, archive := filepath.Join(bin, "source"), filepath.Join(bin, "source.tar")
+	if err := os.Mkdir(source, 0o700); err != nil {
+		return err
+	}
+	for _, step := range [][]string{
+		{"git", "-C", "..", "archive", "--output", archive, firstRelease},
+		{"tar", "-C", source, "-xf", archive},
+		{"go", "-C", source, "build", "-o", filepath.Join(bin, string(released)) + "/", "./cmd/zonemesh", "./cmd/signaler"},
+	} {
+		out, err := exec.CommandContext(context.Background(), step[0], step[1:]...).CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("building %s takes a clone with its history: %q: %w\n%s", firstRelease, step, err, out)
+		}
+	}
+	return nil
+})
+
+func (v version) start(t *testing.T, name string, args ...string) *process {
+	t.Helper()
+	must(t, buildRelease())
+	return start(t, command(t, nil, filepath.Join(string(v), name), args...))
+}
+
+// signaler starts one, and returns its URL.
+func (v version) signaler(t *testing.T) string {
+	t.Helper()
+	return v.start(t, "signaler", "--listen", "127.0.0.1:0").await(`ws://127\.0\.0\.1:\d+`)[0]
+}
+
+// bot starts one, and returns once it is ready.
+func (v version) bot(t *testing.T, url, name string, args ...string) bot {
+	t.Helper()
+	b := bot{v.start(t, "zonemesh", botArgs(url, name, args...)...)}
+	b.await(`^{"event":"ready"`)
+	return b
+}
+
+func TestTheFrozenAPIListingIsTheReleasesOwn(t *testing.T) {
+	want, err := exec.CommandContext(t.Context(), "git", "show", firstRelease+":testdata/api.txt").Output()
+	must(t, err)
+	frozen, err := os.ReadFile("../testdata/released/api-" + firstRelease + ".txt")
+	must(t, err)
+	if string(frozen) != string(want) {
+		t.Error("the frozen listing has been edited")
+	}
+}
+
+func TestOldAndNewPeersShareARoomAndOutliveItsHosts(t *testing.T) {
+	for _, signaler := range []version{released, current} {
+		for _, host := range []version{released, current} {
+			t.Run(fmt.Sprintf("%v signaler, %v host", signaler, host), func(t *testing.T) {
+				t.Parallel()
+				playMixedRoom(t, signaler.signaler(t), host)
+			})
+		}
+	}
+}
+
+// playMixedRoom has the two versions alternate in seniority, so that each takes
+// over from the other.
+func playMixedRoom(t *testing.T, url string, first version) {
+	ada := first.bot(t, url, "ada")
+	ada.until("ada to host", func(s botState) bool { return s.Host == "ada" })
+	bo := first.other().bot(t, url, "bo")
+	bo.until("ada to host", func(s botState) bool { return s.Host == "ada" })
+	cy := first.bot(t, url, "cy")
+	cy.until("ada to host", func(s botState) bool { return s.Host == "ada" })
+	di := first.other().bot(t, url, "di")
+
+	// The counter stops at 3, so it counts downwards.
+	sent := 0
+	everyoneCounts := func(host string, bots ...bot) {
+		t.Helper()
+		for _, b := range bots {
+			b.until("a whole room", func(s botState) bool { return s.Host == host && len(s.Players) >= len(bots)-1 })
+		}
+		for _, b := range bots {
+			b.does("rings Add -1")
+			sent++
+		}
+		for _, b := range bots {
+			b.until("each input to count once", func(s botState) bool { return s.has("rings", "value", strconv.Itoa(-sent)) })
+		}
+	}
+	everyoneCounts("ada", ada, bo, cy, di)
+
+	cy.tell("goto 7 22")
+	di.until("cy's walk", standing("cy", 7, 22))
+	di.tell("goto 8 19")
+	cy.until("di's walk", standing("di", 8, 19))
+	cy.tell("say hello")
+	di.await(`"event":"chat","name":"cy".*"text":"hello"`)
+	di.tell("say welcome")
+	cy.await(`"event":"chat","name":"di".*"text":"welcome"`)
+
+	ada.kill()
+	cy.does("gate Open")
+	everyoneCounts("bo", bo, cy, di)
+
+	bo.kill()
+	di.does("hatch Unlock")
+	everyoneCounts("cy", cy, di)
+
+	for _, v := range []version{released, current} {
+		late := v.bot(t, url, v.String())
+		late.until("the room's state", func(s botState) bool {
+			return s.has("gate", "open", "true") && s.has("rings", "value", strconv.Itoa(-sent))
+		})
+	}
+}
