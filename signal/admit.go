@@ -31,22 +31,17 @@ func (c *connection) admit() error {
 	if err != nil {
 		return err
 	}
-	key, id := directory.Key{Game: hello.Game, Room: signaling.CanonicalRoom(hello.Room)}, peer.IDOf(hello.Key)
+	key, id := directory.KeyOf(hello), peer.IDOf(hello.Key)
 	account, err := c.identify(hello, key)
 	if err != nil {
 		return err
 	}
-	applicant := directory.Applicant{Hello: hello, Player: cmp.Or(account.Player, id.String()), Owner: account.Owner}
-	if hello.Ticket != nil {
-		if earlier, err := hello.Ticket.Verify(h.issuer.Keys(), key.Game, key.Room, unixNow()); err == nil && earlier.Info().ID == id {
-			applicant.Earlier = &earlier
-		}
-	}
+	applicant := directory.NewApplicant(hello, directory.Account{Player: account.Player, Role: account.Role, Owner: account.Owner}, h.issuer.Keys(), unixNow())
 	h.mu.Lock()
 	resets := h.resets
 	h.mu.Unlock()
 
-	claims := ticket.Claims{Game: key.Game, Key: hello.Key, Player: applicant.Player, Role: account.Role}
+	var claims ticket.Claims
 	for try := 1; ; try++ {
 		c.seat = directory.Seat{Key: key, Peer: id}
 		if key.Room == "" {
@@ -60,9 +55,6 @@ func (c *connection) admit() error {
 		} else if key.Room != "" || try == codeTries || !errors.As(err, &refusal) || refusal.Code != signaling.RoomExists {
 			return err
 		}
-	}
-	if claims.Room = c.seat.Room; claims.Player == claims.Owner && claims.Role != peer.Dedicated {
-		claims.Role = peer.Owner
 	}
 	welcome := &signaling.Welcome{Ticket: h.issuer.Issue(claims, unixNow()), Keys: h.issuer.Keys(), ICE: h.iceServers(id)}
 
@@ -89,11 +81,8 @@ func (c *connection) hello() (*signaling.Hello, error) {
 	case m.Hello == nil:
 		return nil, signaling.Refuse(signaling.BadRequest, "the first message must be a hello")
 	}
-	if refusal := m.Hello.Check(); refusal != nil {
+	if refusal := directory.Screen(m.Hello, nonce); refusal != nil {
 		return nil, refusal
-	}
-	if !m.Hello.Proves(nonce) {
-		return nil, signaling.Refuse(signaling.Denied, "the hello isn't signed by its key")
 	}
 	return m.Hello, nil
 }
@@ -125,7 +114,7 @@ func (c *connection) identify(hello *signaling.Hello, key directory.Key) (Applic
 	return a, nil
 }
 
-// takePlace asks the room in c.seat for a place, and adds the room's settings to the claims.
+// takePlace asks the room in c.seat for a place, and fills in the claims of its ticket.
 func (c *connection) takePlace(a directory.Applicant, claims *ticket.Claims) error {
 	h := c.h
 	guessing := a.Earlier == nil && (a.Hello.Password != "" || a.Hello.Mode == signaling.JoinOnly)
@@ -148,7 +137,8 @@ func (c *connection) takePlace(a directory.Applicant, claims *ticket.Claims) err
 		if before.Conn != 0 && before.Instance != instance {
 			previous = before
 		}
-		c.seat.Conn, claims.Owner, claims.Capacity = place.Conn, r.Owner, r.Capacity
+		c.seat.Conn = place.Conn
+		*claims = a.Claims(c.seat.Key, r)
 		return true
 	})
 	switch {

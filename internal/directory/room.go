@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
-	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -41,19 +40,6 @@ type Place struct {
 	Instance string `json:"i"`
 	// Until is the Unix time up to which it is kept, or zero while connected.
 	Until time.Duration `json:"u,omitempty"`
-}
-
-// Applicant is a peer that wants a place.
-type Applicant struct {
-	// Hello has been checked.
-	Hello  *signaling.Hello
-	Player string
-	// Owner, unless empty, is whose a room is that the applicant makes.
-	Owner string
-	// Earlier is the peer's last ticket for this room, if it has a valid one.
-	Earlier *ticket.Claims
-	// Instance is the signaler that it has reached.
-	Instance string
 }
 
 // Sweep frees the places whose grace is over or whose instance has died.
