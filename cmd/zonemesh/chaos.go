@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -24,6 +25,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	seeds := f.Int("seeds", 0, "the number `N` of seeds to run (default 100, or 1 with --seed)")
 	first := f.Uint64("seed", 1, "the first seed `S`")
 	verbose := f.BoolP("verbose", "v", false, "tell what happens in each run")
+	asJSON := f.Bool("json", false, "end with the totals as one JSON object")
 	if err := f.Parse(std, args, 0); err != nil {
 		return err
 	}
@@ -56,7 +58,8 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 				seed := *first + uint64(n) - 1
 				tally, err := chaos.Run(seed, log)
 				mu.Lock()
-				if total = total.Add(tally); err != nil {
+				total = total.Add(tally)
+				if err != nil {
 					failed++
 					std.Warnf("seed %d: %v\n  replay: zonemesh chaos --seed %d --verbose", seed, err, seed)
 				} else {
@@ -69,11 +72,32 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	}
 	running.Wait()
 	bar.finish()
-	std.Printf("%d peers played for %v through %d faults. Of their %d inputs, %d were shown to count exactly once.\n",
-		total.Peers, total.Simulated.Round(time.Second), total.Faults, total.Inputs, total.Counted)
-	std.Printf("seeds: %d passed, %d failed\n", passed, failed)
+	if *asJSON {
+		line := chaosLine{Seeds: passed + failed, Failed: failed, Applied: total.Applied, Exempt: total.Exempt}
+		if err := json.NewEncoder(std.Out).Encode(line); err != nil {
+			return err
+		}
+	} else {
+		printChaos(std, total, passed, failed)
+	}
 	if failed > 0 {
 		return fmt.Errorf("%d of %d seeds failed", failed, passed+failed)
 	}
 	return ctx.Err()
+}
+
+// chaosLine is what --json prints. Scripts depend on it: add to it, but rename nothing.
+type chaosLine struct {
+	Seeds   int `json:"seeds"`
+	Failed  int `json:"failed"`
+	Applied int `json:"applied"`
+	Exempt  int `json:"exempt"`
+}
+
+func printChaos(std cli.IO, total chaos.Tally, passed, failed int) {
+	std.Printf("%d peers played for %v through %d faults, and sent %d inputs.\n",
+		total.Peers, total.Simulated.Round(time.Second), total.Faults, total.Inputs)
+	std.Printf("%d were applied. All had to survive, except %d (%.1f%%) that a fault could have lost.\n",
+		total.Applied, total.Exempt, 100*float64(total.Exempt)/float64(max(total.Applied, 1)))
+	std.Printf("seeds: %d passed, %d failed\n", passed, failed)
 }

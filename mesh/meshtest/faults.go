@@ -17,8 +17,9 @@ func mustBeValid(c netem.Conditions) netem.Conditions {
 // SetNetwork changes [Options.Network]. It panics if the conditions are invalid.
 func (s *Sim) SetNetwork(c netem.Conditions) { s.net.Network = mustBeValid(c) }
 
-// SetPair gives the network between two peers conditions of its own. It panics
-// if they are invalid.
+// SetPair gives the network between two peers conditions of its own. Their
+// Uplink is the speed of each direction between the two, and their Downlink plays
+// no part. It panics if they are invalid.
 func (s *Sim) SetPair(a, b *Peer, c netem.Conditions) {
 	s.net.SetRoute(a.machine, b.machine, mustBeValid(c))
 	s.net.SetRoute(b.machine, a.machine, c)

@@ -24,6 +24,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/directory"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
 	"github.com/zonemesh/zonemesh/mesh/internal/sim"
@@ -39,8 +40,12 @@ type Options struct {
 	Start time.Time
 	// Network applies between any two peers, and on the way to the signaler. A
 	// peer's own Config.Network adds to it. On the reliable channel a loss costs
-	// delay, as it really does.
+	// delay and bytes, as it really does. Its speeds are those of each peer's
+	// line, unless that peer has its own.
 	Network netem.Conditions
+	// MakerOwns gives the player who makes a room the role [peer.Owner], as the
+	// real signaler does. Without it, each peer has the role of its [Account].
+	MakerOwns bool
 	// Frame is the time between a game's frames. Zero means a 60th of a second.
 	Frame time.Duration
 	// Logger serves the sessions that have none, with virtual times.
@@ -67,6 +72,7 @@ func New(o Options) *Sim {
 		start = time.Duration(o.Start.UnixNano())
 	}
 	s := &Sim{sim.New(o.Seed, start, o.Logger), cmp.Or(o.Frame, time.Second/60)}
+	s.net.MakerOwns = o.MakerOwns
 	s.SetNetwork(o.Network)
 	return s
 }
@@ -78,7 +84,7 @@ type Peer struct {
 }
 
 // Account is what the simulated signaler vouches for. The zero value is a
-// guest; making a room doesn't change the role.
+// guest. Making a room changes the role only with [Options.MakerOwns].
 type Account struct {
 	Player string
 	Role   peer.Role
@@ -100,7 +106,7 @@ func (s *Sim) JoinAs(a Account, cfg mesh.Config, frame func(*mesh.Session)) (*Pe
 	if !cfg.Create {
 		cfg.Room = cmp.Or(cfg.Room, "test")
 	}
-	p, err := s.net.Join(session.Config(cfg), peer.Info{Player: a.Player, Role: a.Role}, s.frame,
+	p, err := s.net.Join(session.Config(cfg), directory.Account{Player: a.Player, Role: a.Role}, s.frame,
 		func(p *sim.Peer) { frame((*mesh.Session)(p.Session)) })
 	if err != nil {
 		return nil, err
@@ -164,12 +170,20 @@ func (s *Sim) Settle(limit time.Duration) error {
 //   - Every record is the default, or one that some host wrote, in Update.
 //   - No input is twice in a record's ancestry, unless it is an output that was
 //     fired anew, from an old copy of its source, after its receipt had gone.
-//   - No input gets two results, and one that is applied was committed.
+//   - No input gets two results, and one that is applied was committed, and shows.
 //   - Room time never falls, and every bound holds.
 //
-// And unless a fault has split a zone, or all who held a commit are gone, no
-// commit is overwritten and no refused input counts.
+// And no commit is overwritten, and no refused input counts, unless a fault
+// could really have caused that; see [Sim.Survival].
 func (s *Sim) Err() error { return s.net.Violations() }
+
+// Survival returns how many inputs were reported [mesh.Applied] so far, and how
+// many of those are exempt from the demand that they last.
+//
+// An input is exempt if every peer that held its commit has gone and no store has
+// it, or if a host worked in its zone without the commit while a fault separated
+// that host from all who held it.
+func (s *Sim) Survival() (applied, exempt int) { return s.net.Survival() }
 
 // Trace returns a hash of everything that has been delivered, to whom and when.
 // Runs with the same seed and the same games have the same trace.

@@ -24,9 +24,19 @@ type Conditions struct {
 	Reorder float64
 	// Duplicate is the share of packets that arrive twice.
 	Duplicate float64
+
+	// Uplink and Downlink are the speeds of a peer's line in bits a second, with
+	// all headers. Its links share them. Zero means no limit, and the least is 8,000.
+	Uplink, Downlink int
+	// Buffer is how long a packet may queue for such a line. One that would wait
+	// longer is dropped. Zero means 250 ms, and the most is 10 s.
+	Buffer time.Duration
 }
 
 const ms = time.Millisecond
+
+// leastSpeed catches a speed that was given in kbit/s or Mbit/s.
+const leastSpeed = 8000
 
 // LAN is a wired local network.
 func LAN() Conditions { return Conditions{Latency: ms} }
@@ -62,6 +72,7 @@ func Preset(name string) (Conditions, error) {
 // Validate says what is wrong with c, or returns nil.
 func (c Conditions) Validate() error {
 	share := func(f float64) bool { return f >= 0 && f <= 1 }
+	speed := func(bits int) bool { return bits == 0 || bits >= leastSpeed }
 	switch {
 	case c.Jitter < 0 || c.Jitter > c.Latency || c.Latency > 10*time.Second:
 		return fmt.Errorf("network conditions need 0 <= Jitter <= Latency <= 10s, not %v and %v", c.Jitter, c.Latency)
@@ -69,6 +80,10 @@ func (c Conditions) Validate() error {
 		return fmt.Errorf("network conditions need Loss, Reorder and Duplicate from 0 to 1, not %v, %v and %v", c.Loss, c.Reorder, c.Duplicate)
 	case !(c.Burst >= 0):
 		return fmt.Errorf("network conditions need a Burst of 0 or more, not %v", c.Burst)
+	case !speed(c.Uplink) || !speed(c.Downlink):
+		return fmt.Errorf("network conditions need Uplink and Downlink in bits a second, 0 or from %d, not %d and %d", leastSpeed, c.Uplink, c.Downlink)
+	case c.Buffer < 0 || c.Buffer > 10*time.Second:
+		return fmt.Errorf("network conditions need a Buffer from 0 to 10s, not %v", c.Buffer)
 	}
 	return nil
 }
@@ -78,7 +93,8 @@ func (c Conditions) Validate() error {
 type Path struct{ losing bool }
 
 // Fate decides what happens to the next packet: the first n delays, of none,
-// one or two, are when its copies arrive.
+// one or two, are when its copies arrive. The speed of a line plays no part here,
+// since all of a peer's paths share it.
 func (p *Path) Fate(c *Conditions, random *rand.Rand) (delays [2]time.Duration, n int) {
 	chance := c.Loss
 	if c.Burst > 1 && c.Loss > 0 && c.Loss < 1 {

@@ -1,8 +1,11 @@
 package rtc
 
 import (
+	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/zonemesh/zonemesh/mesh/internal/bottleneck"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
@@ -11,6 +14,20 @@ import (
 type network struct {
 	total      counter
 	conditions atomic.Pointer[netem.Conditions] // nil for none
+
+	mu       sync.Mutex
+	epoch    time.Time
+	up, down bottleneck.Queue
+}
+
+// pass puts a packet through one direction of the line that the conditions describe.
+func (n *network) pass(q *bottleneck.Queue, size, bitsPerSecond int, buffer time.Duration) (time.Duration, bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.epoch.IsZero() {
+		n.epoch = time.Now()
+	}
+	return q.Pass(time.Since(n.epoch), size, bitsPerSecond, buffer)
 }
 
 func (n *network) impose(c netem.Conditions) {

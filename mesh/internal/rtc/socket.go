@@ -77,11 +77,16 @@ func (s *stream) Read(b []byte) (int, error) {
 	return n, err
 }
 
-func count(payload int, remote net.Addr, tallies ...*tally) {
-	size := payload + 28 // UDP and IPv4
+// packetSize adds the UDP and IP headers.
+func packetSize(payload int, remote net.Addr) int {
 	if udp, ok := remote.(*net.UDPAddr); ok && udp.IP.To4() == nil {
-		size += 20
+		return payload + 48
 	}
+	return payload + 28
+}
+
+func count(payload int, remote net.Addr, tallies ...*tally) {
+	size := packetSize(payload, remote)
 	for _, t := range tallies {
 		t.bytes.Add(uint64(size))
 		t.packets.Add(1)
@@ -101,13 +106,13 @@ type delayLine struct {
 	packets []packet // by due
 }
 
-func (d *delayLine) add(c *netem.Conditions, data []byte, remote net.Addr) {
+func (d *delayLine) add(c *netem.Conditions, queueing time.Duration, data []byte, remote net.Addr) {
 	if d.random == nil {
 		d.random = rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 	}
 	delays, copies := d.path.Fate(c, d.random)
 	for _, delay := range delays[:min(copies, maxHeld-len(d.packets))] {
-		p := packet{bytes.Clone(data), remote, time.Now().Add(delay)}
+		p := packet{bytes.Clone(data), remote, time.Now().Add(queueing + delay)}
 		i := sort.Search(len(d.packets), func(i int) bool { return d.packets[i].due.After(p.due) })
 		d.packets = slices.Insert(d.packets, i, p)
 	}
@@ -142,8 +147,13 @@ func (s *socket) WriteTo(b []byte, to net.Addr) (int, error) {
 	if c == nil {
 		return s.UDPConn.WriteTo(b, to)
 	}
+	line := s.net.shared
+	queueing, passed := line.pass(&line.up, packetSize(len(b), to), c.Uplink, c.Buffer)
+	if !passed {
+		return len(b), nil
+	}
 	s.mu.Lock()
-	s.out.add(c, b, to)
+	s.out.add(c, queueing, b, to)
 	s.mu.Unlock()
 	s.release()
 	return len(b), nil
@@ -205,9 +215,14 @@ func (s *socket) read(b []byte) (int, net.Addr, error) {
 	if err != nil || c == nil {
 		return n, from, err
 	}
+	line := s.net.shared
+	queueing, passed := line.pass(&line.down, packetSize(n, from), c.Downlink, c.Buffer)
+	if !passed {
+		return 0, nil, nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.in.add(c, b[:n], from)
+	s.in.add(c, queueing, b[:n], from)
 	return 0, nil, nil
 }
 

@@ -78,6 +78,9 @@ func (s *Sim) disagreeOn(z zone.Index, members []*Peer) error {
 		case !slices.EqualFunc(entities.Replica(z).Records(), first.node.Entities().Replica(z).Records(), sameStamp):
 			return fmt.Errorf("the replicas of %s and %s differ", first.Name(), p.Name())
 		}
+		if err := p.lacksDemanded(z); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -1,82 +1,25 @@
 package sim
 
-import (
-	"time"
-
-	"github.com/zonemesh/zonemesh/mesh/netem"
-)
-
-// route is one direction between two peers.
-type route struct {
-	path       netem.Path
-	conditions *netem.Conditions // nil for the network's
-	cut        bool
-}
-
-func (s *Sim) route(from, to *Peer) *route {
-	r := s.routes[[2]*Peer{from, to}]
-	if r == nil {
-		r = &route{}
-		s.routes[[2]*Peer{from, to}] = r
-	}
-	return r
-}
-
-func (s *Sim) conditions(r *route) *netem.Conditions {
-	if r.conditions != nil {
-		return r.conditions
-	}
-	return &s.Network
-}
-
-func (p *Peer) offline() bool { return p.unplugged || p.asleep }
-
-func (s *Sim) blocked(from, to *Peer) bool {
-	return from.offline() || to.offline() || s.route(from, to).cut
-}
-
-func (s *Sim) latency(from, to *Peer) time.Duration {
-	return from.network.Latency + s.conditions(s.route(from, to)).Latency + to.network.Latency
-}
-
-// fate is netem.Path.Fate through both peers' connections and the network between.
-func (s *Sim) fate(from, to *Peer) (delays [2]time.Duration, copies int) {
-	r := s.route(from, to)
-	if from.offline() || to.offline() || r.cut {
-		return delays, 0
-	}
-	delays, copies = r.path.Fate(s.conditions(r), s.random)
-	for _, p := range [...]*Peer{from, to} {
-		if p.network != (netem.Conditions{}) {
-			extra, through := p.path.Fate(&p.network, s.random)
-			delays[0], delays[1], copies = delays[0]+extra[0], delays[1]+extra[0], copies*min(through, 1)
-		}
-	}
-	return delays, copies
-}
-
-// SetRoute sets the conditions from one peer to another.
-func (s *Sim) SetRoute(from, to *Peer, c netem.Conditions) { s.route(from, to).conditions = &c }
+import "time"
 
 // Cut drops all packets from one peer to another.
-func (s *Sim) Cut(from, to *Peer) {
-	s.route(from, to).cut = true
-	s.disturb()
-}
+func (s *Sim) Cut(from, to *Peer) { s.route(from, to).cut = true }
 
 // Heal ends every fault but crashes and drift.
 func (s *Sim) Heal() {
 	for _, r := range s.routes {
-		r.cut = false
+		if r.cut {
+			r.cut, r.disturbedAt = false, s.now
+		}
 	}
 	if s.directory == nil {
 		s.StartSignaler()
 	}
 	for _, p := range s.peers {
-		p.unplugged, p.stalled = false, false
+		p.SetUnplugged(false)
+		p.SetStalled(false)
 		p.Resume()
 	}
-	s.calm()
 }
 
 // Crash ends the peer's process. The signaler sees its socket close, unless the
@@ -87,16 +30,12 @@ func (p *Peer) Crash() {
 }
 
 // Pause stops the process while its clock runs on. What arrives waits for it.
-func (p *Peer) Pause() {
-	p.paused = true
-	p.sim.disturb()
-}
+func (p *Peer) Pause() { p.paused = true }
 
 // Sleep suspends the machine: its clock stands still, and what arrives is lost.
 func (p *Peer) Sleep() {
 	if !p.asleep {
 		p.base, p.since, p.asleep = p.Now(), p.sim.now, true
-		p.sim.disturb()
 	}
 }
 
@@ -112,11 +51,11 @@ func (p *Peer) Resume() {
 		return
 	}
 	backlog := p.backlog
+	p.disturbedAt = p.sim.now
 	p.paused, p.asleep, p.backlog = false, false, nil
 	for _, news := range append(backlog, nil) {
 		p.deliver(news)
 	}
-	p.sim.calm()
 }
 
 // SetStalled stops or restarts the peer's frames, and nothing else.
@@ -124,11 +63,10 @@ func (p *Peer) SetStalled(stalled bool) { p.stalled = stalled }
 
 // SetUnplugged cuts the peer off from everyone and from the signaler, or undoes that.
 func (p *Peer) SetUnplugged(unplugged bool) {
-	if p.unplugged = unplugged; unplugged {
-		p.sim.disturb()
-	} else {
-		p.sim.calm()
+	if p.unplugged {
+		p.disturbedAt = p.sim.now
 	}
+	p.unplugged = unplugged
 }
 
 // ChangeAddress moves the peer to another network. Its paths and its socket are
@@ -140,8 +78,7 @@ func (p *Peer) ChangeAddress() {
 	if k := p.socket; k != nil {
 		k.broken, k.stranded = true, true
 	}
-	p.sim.disturb()
-	p.sim.calm()
+	p.disturbedAt = p.sim.now
 }
 
 // SetDrift makes the peer's clock run fast by a share, or slow by a negative one.
@@ -150,19 +87,4 @@ func (p *Peer) SetDrift(drift float64) {
 		p.base, p.since = p.Now(), p.sim.now
 	}
 	p.drift = drift
-}
-
-// faulty reports whether any fault that can split a zone is in force.
-func (s *Sim) faulty() bool {
-	for _, p := range s.peers {
-		if !p.ended && (p.paused || p.offline()) {
-			return true
-		}
-	}
-	for _, r := range s.routes {
-		if r.cut {
-			return true
-		}
-	}
-	return s.directory == nil
 }

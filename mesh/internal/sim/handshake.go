@@ -41,6 +41,7 @@ func (p *Peer) Dial(id wire.Link, _ peer.ID) {
 func (p *Peer) Accept(id wire.Link, _ peer.ID, offer string) {
 	if e, offerer := p.newEnd(id), p.sim.offers[offer]; offerer != nil {
 		e.other, offerer.other = offerer, e
+		e.route, offerer.route = p.sim.route(p, offerer.owner), p.sim.route(offerer.owner, p)
 	}
 }
 
@@ -68,13 +69,16 @@ func (e *end) findPath(trip int) {
 	}
 	s, to := e.owner.sim, e.other
 	e.countSent(1, openingPacket)
-	switch delays, copies := s.fate(e.owner, to.owner); {
+	switch delays, copies := s.fate(e.owner, to.owner, openingPacket); {
 	case copies == 0 || !to.alive() || to.owner.paused:
 		s.After(openingRetry, func() { e.findPath(trip) })
 	case trip <= iceTrips:
 		s.After(delays[0], func() { to.findPath(trip + 1) })
 	default:
-		s.After(delays[0], func() { e.pathless, to.pathless = false, false })
+		s.After(delays[0], func() {
+			e.pathless, to.pathless = false, false
+			e.pathAt = s.now
+		})
 	}
 }
 
@@ -97,7 +101,7 @@ func (e *end) shake(trip int) {
 		case iceTrips, iceTrips + 1:
 			to.owner.deliver(func(n *node.Node) { n.Links().Connected(to.id) })
 		case openingTrips - 1, openingTrips:
-			to.open = true
+			to.open, to.pathAt = true, s.now
 			to.owner.deliver(func(n *node.Node) { n.Links().Opened(to.id) })
 		}
 		if trip < openingTrips {

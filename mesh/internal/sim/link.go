@@ -11,34 +11,37 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
-// A link behaves as one on pion does with the settings of package rtc.
-const (
-	// A lost control packet is sent again after a timeout of at most this.
-	maxTimeout = 500 * time.Millisecond
-	drainLimit = time.Second
-)
+// drainLimit is how long a closing link waits for its last acknowledgement, as in package rtc.
+const drainLimit = time.Second
 
 // end is one side of a link.
 type end struct {
 	id          wire.Link
 	owner       *Peer
 	other       *end
+	route       *route // towards the other
 	description string
 	open        bool
 	closeBy     time.Duration // zero until the node has closed it
 	gone        bool
-	pathless    bool // nothing passes until an ICE restart has found a path
+	pathless    bool          // nothing passes until an ICE restart has found a path
+	pathAt      time.Duration // when it opened, or last found a path
 
 	next, expected uint64            // numbers of control messages, out and in
 	early          map[uint64][]byte // those that overtook a lost one
 	unacknowledged int
 
-	guard          wire.Guard
-	ackBy          time.Duration // an acknowledgement is being held until then
+	guard wire.Guard
+	ackBy time.Duration // an acknowledgement is being held until then
+	// ackQueueing and ackPassed are the fate of the last one.
+	ackQueueing    time.Duration
+	ackPassed      bool
 	sent, received stats.Traffic
 }
 
 func (e *end) alive() bool { return !e.gone && !e.owner.crashed }
+
+func (e *end) hasPath() bool { return !e.pathless && !e.other.pathless }
 
 func (e *end) countSent(packets, size int) {
 	t := stats.Traffic{Wire: uint64(size), Datagrams: uint64(packets)}
@@ -52,23 +55,28 @@ func (e *end) countReceived(packets, size int) {
 
 // transmit counts packets as sent, and returns their fate.
 func (e *end) transmit(packets, size int) ([2]time.Duration, int) {
-	if e.countSent(packets, size); e.pathless || e.other.pathless {
+	e.countSent(packets, size)
+	if !e.hasPath() {
 		return [2]time.Duration{}, 0
 	}
-	return e.owner.sim.fate(e.owner, e.other.owner)
+	return e.owner.sim.fate(e.owner, e.other.owner, size)
 }
 
-// arrive counts a packet of data as received, and its share of an
-// acknowledgement: one covers two packets if they come close enough together.
-func (e *end) arrive(size int) {
+// arrive counts a packet of data as received, and acknowledges it: one
+// acknowledgement covers two packets if they come close enough together. It
+// returns how long that queues on its way back, and false if a full buffer drops it.
+func (e *end) arrive(size int) (time.Duration, bool) {
 	e.countReceived(1, size)
-	if now := e.owner.sim.now; now < e.ackBy {
+	s := e.owner.sim
+	if s.now < e.ackBy {
 		e.ackBy = 0
-	} else {
-		e.ackBy = now + wire.AckDelay
-		e.countSent(1, wire.AckCost)
-		e.other.countReceived(1, wire.AckCost)
+		return e.ackQueueing, e.ackPassed
 	}
+	e.ackBy = s.now + wire.AckDelay
+	e.countSent(1, wire.AckCost)
+	e.other.countReceived(1, wire.AckCost)
+	e.ackQueueing, e.ackPassed = s.queueing(e.owner, e.other.owner, e.route, wire.AckCost)
+	return e.ackQueueing, e.ackPassed
 }
 
 func (e *end) listening() bool { return e.open && e.alive() && !e.owner.asleep }
@@ -140,91 +148,12 @@ func (e *end) sendMotion(datagram []byte, rtt time.Duration) {
 	}
 }
 
-// SendControl sends a chunk until it gets through. So loss costs delay, for
-// that chunk and for all behind it.
-func (p *Peer) SendControl(id wire.Link, chunk []byte) {
-	e := p.ends[id]
-	if chunk = e.tamper(Control, chunk); chunk != nil {
-		e.sendControl(chunk)
-	}
-}
-
-func (e *end) sendControl(chunk []byte) {
-	s, to, number := e.owner.sim, e.other, e.next
-	e.next, e.unacknowledged = e.next+1, e.unacknowledged+len(chunk)
-	packets, size := wire.Cost(len(chunk))
-	size /= packets
-	timeout := min(3*s.latency(e.owner, to.owner)+wire.AckDelay, maxTimeout)
-
-	missing := packets
-	var try, land func()
-	try = func() {
-		if !e.alive() {
-			return
-		}
-		delays, copies := [2]time.Duration{}, 0
-		if !e.owner.paused {
-			delays, copies = e.transmit(1, size)
-		}
-		if copies == 0 {
-			s.After(timeout, try)
-			return
-		}
-		s.After(delays[0], land)
-	}
-	land = func() {
-		switch {
-		case !to.open && to.alive() && e.alive():
-			s.After(5*time.Millisecond, land) // it has overtaken the end of the handshake
-		case !to.listening():
-			s.After(timeout, try)
-		default:
-			to.arrive(size)
-			if missing--; missing == 0 {
-				to.receiveControl(number, chunk)
-				e.awaitAck(len(chunk))
-			}
-		}
-	}
-	for range packets {
-		try()
-	}
-}
-
-func (e *end) receiveControl(number uint64, chunk []byte) {
-	e.early[number] = chunk
-	for {
-		chunk, arrived := e.early[e.expected]
-		if !arrived {
-			return
-		}
-		delete(e.early, e.expected)
-		e.expected++
-		e.note(chunk)
-		e.owner.deliver(func(n *node.Node) { n.ReceiveControl(e.id, chunk) })
-	}
-}
-
 // note tells the trace, and any tap, of a message that has arrived.
 func (e *end) note(message []byte) {
 	if e.owner.sim.record(e.owner, message); e.owner.Tap != nil {
 		e.owner.Tap(e.other.owner.ID, message)
 	}
 }
-
-func (e *end) awaitAck(size int) {
-	s, from := e.owner.sim, e.other.owner
-	switch {
-	case !e.alive() || !e.other.alive():
-	case s.blocked(from, e.owner) || from.paused || e.pathless || e.other.pathless:
-		s.After(maxTimeout, func() { e.awaitAck(size) })
-	default:
-		s.After(s.latency(from, e.owner), func() { e.unacknowledged -= size })
-	}
-}
-
-// Unacknowledged returns the control bytes in flight.
-func (p *Peer) Unacknowledged(id wire.Link) int { return p.ends[id].unacknowledged }
 
 // Close drains a link, then tells the other end in one packet that may be lost.
 func (p *Peer) Close(id wire.Link) {

@@ -1,12 +1,12 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"log/slog"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/directory"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
@@ -27,10 +27,9 @@ type Peer struct {
 
 	sim     *Sim
 	node    *node.Node // for the checker, which is called with the session's mutex held
-	account peer.Info
-	network netem.Conditions
-	path    netem.Path
+	account directory.Account
 	ends    map[wire.Link]*end
+	line
 	uplink
 	sent, received stats.Traffic
 
@@ -39,6 +38,9 @@ type Peer struct {
 	drift       float64
 	slept       time.Duration
 	alarm       time.Duration // true time
+
+	// disturbedAt is when a fault of its own last ended.
+	disturbedAt time.Duration
 
 	ended, crashed            bool
 	paused, asleep, unplugged bool
@@ -51,10 +53,15 @@ type Peer struct {
 
 // Join adds a peer, whose frame is called at an interval. The account's Player
 // and Role go into its ticket.
-func (s *Sim) Join(cfg session.Config, account peer.Info, interval time.Duration, frame func(*Peer)) (*Peer, error) {
+func (s *Sim) Join(cfg session.Config, account directory.Account, interval time.Duration, frame func(*Peer)) (*Peer, error) {
 	p := &Peer{
-		sim: s, account: account, network: cfg.Network, ends: map[wire.Link]*end{}, alarm: wire.Never, ledger: newLedger(),
+		sim: s, account: account, line: line{network: cfg.Network}, ends: map[wire.Link]*end{}, alarm: wire.Never, ledger: newLedger(),
 		base: time.Second + time.Duration(s.random.Int64N(int64(time.Hour))), since: s.now,
+	}
+	p.disturbedAt, p.readmittedAt = longAgo, longAgo
+	if cfg.Store != nil {
+		p.store = p.watch(cfg.Store)
+		cfg.Store = p.store
 	}
 	var seed [32]byte
 	for i := 0; i < len(seed); i += 8 {
@@ -68,7 +75,6 @@ func (s *Sim) Join(cfg session.Config, account peer.Info, interval time.Duration
 		return nil, err
 	}
 	p.Session.Peek(func(n *node.Node) { p.node, p.ID = n, n.ID() })
-	p.account.Player = cmp.Or(account.Player, p.ID.String())
 	s.peers, s.byID[p.ID] = append(s.peers, p), p
 	p.connect()
 
@@ -166,12 +172,7 @@ func (p *Peer) Go(_ time.Duration, work func(context.Context) func(*node.Node)) 
 	s := p.sim
 	s.After(s.Network.Latency, func() {
 		news := work(context.Background())
-		s.After(s.Network.Latency, func() {
-			if p.deliver(news); p.node.Saves().Status().Err != nil {
-				s.disturb() // a host may go on without what the store holds
-				s.calm()
-			}
-		})
+		s.After(s.Network.Latency, func() { p.deliver(news) })
 	})
 }
 

@@ -1,12 +1,14 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
+	"github.com/zonemesh/zonemesh/mesh/internal/bottleneck"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
 )
@@ -16,6 +18,8 @@ const (
 	idleLimit             = 45 * time.Second
 	firstRetry, lastRetry = 250 * time.Millisecond, 5 * time.Second
 	tcpTimeout            = 200 * time.Millisecond
+	// signalSize is the bytes that a message to or from the signaler is taken to have.
+	signalSize = 400
 )
 
 var errDown = fmt.Errorf("%w: it is down, or this peer is cut off", session.ErrUnreachable)
@@ -47,6 +51,14 @@ type uplink struct {
 	socket   *socket
 	admitted bool
 	retry    time.Duration
+	// readmittedAt is when it last came back after losing its connection.
+	readmittedAt time.Duration
+}
+
+// listed reports whether the peer has a working connection to the running signaler.
+func (p *Peer) listed() bool {
+	k, s := p.socket, p.sim
+	return k != nil && !k.broken && k.directory == s.directory && s.sockets[k.seat] == k
 }
 
 // StartSignaler starts the signaler with an empty directory, unless it is running.
@@ -63,9 +75,6 @@ func (s *Sim) StartSignaler() {
 			k.toPeer(func(n *node.Node) { n.Signaled(m) })
 		}
 	})
-	if s.now > 0 {
-		s.calm()
-	}
 }
 
 // StopSignaler kills the signaler.
@@ -77,31 +86,32 @@ func (s *Sim) StopSignaler() {
 }
 
 // SkewSignaler sets how far the signaler's clock is ahead of the true time.
-func (s *Sim) SkewSignaler(skew time.Duration) {
-	s.skew = skew
-	s.disturb()
-	s.calm()
-}
+func (s *Sim) SkewSignaler(skew time.Duration) { s.skew = skew }
 
 // CutSocket ends the peer's connection to the signaler from the far end.
 func (p *Peer) CutSocket() {
-	p.sim.disturb()
-	p.sim.calm()
 	if k := p.socket; k != nil {
 		k.release()
 		k.toPeer(func(*node.Node) { p.Reconnect() })
 	}
 }
 
-// trip returns when a message that leaves now arrives.
-func (k *socket) trip(last *time.Duration) time.Duration {
+// trip returns how long a message that leaves now takes, through one direction
+// of the peer's line. Last is when the one before it arrives.
+func (k *socket) trip(last *time.Duration, line func(size int) (time.Duration, bool)) time.Duration {
 	s, wait := k.peer.sim, k.peer.network.Latency
+	retransmission := tcpTimeout + 2*s.Network.Latency
+	queueing, passed := line(signalSize)
+	if !passed {
+		queueing = retransmission + cmp.Or(k.peer.network.Buffer, s.Network.Buffer, bottleneck.DefaultBuffer)
+	}
+	wait += queueing
 	for range 16 {
 		if delays, copies := k.peer.path.Fate(&s.Network, s.random); copies > 0 {
 			wait += delays[0]
 			break
 		}
-		wait += tcpTimeout + 2*s.Network.Latency
+		wait += retransmission
 	}
 	k.broken = k.broken || k.peer.offline()
 	*last = max(*last, s.now+wait)
@@ -110,7 +120,7 @@ func (k *socket) trip(last *time.Duration) time.Duration {
 
 func (k *socket) toPeer(news func(*node.Node)) {
 	p := k.peer
-	if wait := k.trip(&k.down); !k.broken {
+	if wait := k.trip(&k.down, p.download); !k.broken {
 		p.sim.After(wait, func() {
 			p.sim.record(p, nil)
 			p.deliver(func(n *node.Node) {
@@ -124,7 +134,7 @@ func (k *socket) toPeer(news func(*node.Node)) {
 
 func (k *socket) toSignaler(act func()) {
 	s := k.peer.sim
-	if wait := k.trip(&k.up); !k.broken {
+	if wait := k.trip(&k.up, k.peer.upload); !k.broken {
 		s.After(wait, func() {
 			if k.heard = s.now; k.directory == s.directory {
 				act()
@@ -209,7 +219,7 @@ func (p *Peer) connect() {
 	// TCP and the WebSocket take a round trip each, and then the hello goes.
 	var opening time.Duration
 	for range 5 {
-		opening += k.trip(new(time.Duration))
+		opening += k.trip(new(time.Duration), p.upload)
 	}
 	s.After(opening, func() {
 		switch {
@@ -226,13 +236,16 @@ func (p *Peer) connect() {
 
 func (k *socket) greet() {
 	p := k.peer
-	s, hello := p.sim, p.Session.Hello(nil, "")
-	applicant := directory.Applicant{Hello: hello, Player: p.account.Player}
-	if hello.Ticket != nil {
-		earlier, _ := hello.Ticket.Read() // it was issued here
-		applicant.Earlier = &earlier
+	s := p.sim
+	nonce := []byte("simulated")
+	hello := p.Session.Hello(nonce, "")
+	if refusal := directory.Screen(hello, nonce); refusal != nil {
+		p.failed(session.Refused(refusal))
+		return
 	}
-	key := directory.Key{Game: hello.Game, Room: signaling.CanonicalRoom(hello.Room)}
+	now := s.Now() + s.skew
+	applicant := directory.NewApplicant(hello, p.account, s.issuer.Keys(), now)
+	key := directory.KeyOf(hello)
 	if key.Room == "" {
 		key.Room = signaling.NewCode([signaling.CodeLength]byte(p.ID[:]))
 	}
@@ -249,10 +262,15 @@ func (k *socket) greet() {
 	seat := directory.Seat{Key: key, Peer: p.ID, Conn: place.Conn}
 	s.directory.Join(seat)
 	k.seat, k.directory, k.heard = seat, s.directory, s.now
+	if p.admitted {
+		p.readmittedAt = s.now
+	}
 	s.sockets[seat], p.socket, p.admitted = k, k, true
 	k.watch()
-	now := s.Now() + s.skew
-	claims := ticket.Claims{Game: key.Game, Room: key.Room, Key: hello.Key, Player: p.account.Player, Role: p.account.Role, Owner: room.Owner, Capacity: room.Capacity}
+	claims := applicant.Claims(key, room)
+	if !s.MakerOwns {
+		claims.Role = p.account.Role
+	}
 	welcome := &signaling.Welcome{Ticket: s.issuer.Issue(claims, now), Keys: s.issuer.Keys(), Now: now.Microseconds()}
 	sent := p.Now() - s.Network.Latency - p.network.Latency
 	welcomed := false

@@ -30,6 +30,9 @@ const (
 // Tally says how much a run exercised.
 type Tally struct {
 	Peers, Faults, Inputs int
+	// Applied is the inputs that were reported so, and Exempt those of them
+	// whose survival the checker didn't demand.
+	Applied, Exempt int
 	// Counted is the inputs that were shown to count exactly once.
 	Counted int
 	// Restored is how often a later visit was shown to find a saved entity.
@@ -39,7 +42,16 @@ type Tally struct {
 
 // Add returns t + u.
 func (t Tally) Add(u Tally) Tally {
-	return Tally{t.Peers + u.Peers, t.Faults + u.Faults, t.Inputs + u.Inputs, t.Counted + u.Counted, t.Restored + u.Restored, t.Simulated + u.Simulated}
+	return Tally{
+		Peers:     t.Peers + u.Peers,
+		Faults:    t.Faults + u.Faults,
+		Inputs:    t.Inputs + u.Inputs,
+		Applied:   t.Applied + u.Applied,
+		Exempt:    t.Exempt + u.Exempt,
+		Counted:   t.Counted + u.Counted,
+		Restored:  t.Restored + u.Restored,
+		Simulated: t.Simulated + u.Simulated,
+	}
 }
 
 type run struct {
@@ -50,8 +62,7 @@ type run struct {
 	players []*player
 	// stores is those that players may be given, and is empty in half of the runs.
 	stores []*meshtest.Store
-	// gentle runs have only the faults that can't split a zone, so that
-	// nothing is excused in them.
+	// gentle runs have only the faults that can't split a zone.
 	gentle  bool
 	playing bool
 	ledgers map[string]*ledger
@@ -69,7 +80,7 @@ func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	r := &run{random: rand.New(rand.NewPCG(seed, 1)), log: cmp.Or(log, slog.New(slog.DiscardHandler)), playing: true, ledgers: map[string]*ledger{}}
 	r.gentle = r.random.IntN(3) == 0
 	network := pick(r, netem.LAN(), netem.WiFi(), netem.Cellular(), netem.Awful())
-	r.sim = meshtest.New(meshtest.Options{Seed: seed, Network: network, Frame: frame, Logger: log})
+	r.sim = meshtest.New(meshtest.Options{Seed: seed, Network: network, MakerOwns: true, Frame: frame, Logger: log})
 	if r.world, err = r.newWorld(); err != nil {
 		return Tally{}, err
 	}
@@ -98,6 +109,7 @@ func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
 		err = errors.Join(r.checkQuiet(), r.checkViews(), r.checkSaves(), errors.Join(r.errs...))
 	}
 	r.tally.Peers, r.tally.Simulated = len(r.players), r.sim.Elapsed()
+	r.tally.Applied, r.tally.Exempt = r.sim.Survival()
 	return r.tally, err
 }
 

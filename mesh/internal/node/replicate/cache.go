@@ -32,7 +32,7 @@ func (r *Replicator) keep(j *joined) {
 		oldest := r.cache[0]
 		r.cache, bytes = slices.Delete(r.cache, 0, 1), bytes-oldest.bytes
 		for _, rec := range oldest.records {
-			r.trace.Forgot(rec)
+			r.trace.Forgot(oldest.zone, rec)
 		}
 		r.port.Caching(oldest.zone, false, 0)
 	}

@@ -67,6 +67,7 @@ func (r *Replicator) followRanking(j *joined) {
 		// The node's presence is ahead of these pulls on every link. So whoever
 		// answers has already seen that it is outranked, and stopped writing.
 		j.phase, j.exported = takingOver, map[uint64]bool{}
+		r.trace.TakingOver(j.zone)
 		r.beginRound(j)
 	}
 }
@@ -203,7 +204,7 @@ func (r *Replicator) commit(j *joined, before *entity.Record, c entity.Commit, i
 }
 
 func (r *Replicator) write(j *joined, before, after *entity.Record, in entity.InputID) {
-	r.trace.Committed(before, after, in)
+	r.trace.Committed(j.zone, before, after, in)
 	r.store(j, after)
 }
 

@@ -168,7 +168,7 @@ func (r *Replicator) take(j *joined, rec *entity.Record, trusted bool) bool {
 	case !j.fits(2, rec):
 		r.port.Drop(stats.Full)
 	default:
-		r.trace.Merged(held, rec)
+		r.trace.Merged(j.zone, rec)
 		r.store(j, rec)
 		return true
 	}
@@ -183,7 +183,7 @@ func (r *Replicator) Restore(z zone.Index, records []*entity.Record) {
 	for _, rec := range records {
 		if d := j.Define(rec); d != nil && d.Class.Saved {
 			rec = d.Restore(rec)
-			if r.trace.Restored(rec); r.take(j, rec, true) {
+			if r.trace.Restored(z, rec); r.take(j, rec, true) {
 				j.unsent = append(j.unsent, rec.ID)
 			}
 		}

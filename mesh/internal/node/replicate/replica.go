@@ -173,7 +173,7 @@ func (r *Replicator) expire(p *Replica) {
 				return false
 			}
 			p.account(rec, -1)
-			r.trace.Forgot(rec)
+			r.trace.Forgot(p.zone, rec)
 			return true
 		})
 		p.expires = wire.Never

@@ -77,24 +77,27 @@ type Contact struct {
 type Tracer interface {
 	// Committed reports a record that this node wrote. The input is the one that
 	// it applied, or zero.
-	Committed(before, after *entity.Record, in entity.InputID)
+	Committed(z zone.Index, before, after *entity.Record, in entity.InputID)
 	// Merged reports a record that came from elsewhere and won.
-	Merged(before, after *entity.Record)
+	Merged(zone.Index, *entity.Record)
 	// Restored reports a record from the store, ahead of its merging.
-	Restored(*entity.Record)
+	Restored(zone.Index, *entity.Record)
 	// Forgot reports a record that expired or fell out of the cache.
-	Forgot(*entity.Record)
+	Forgot(zone.Index, *entity.Record)
+	// TakingOver reports that this node has come to rank first in a zone.
+	TakingOver(zone.Index)
 	// GaveUp reports a round of merging that ended without every answer.
 	GaveUp(zone.Index)
 }
 
 type noTracer struct{}
 
-func (noTracer) Committed(_, _ *entity.Record, _ entity.InputID) {}
-func (noTracer) Merged(_, _ *entity.Record)                      {}
-func (noTracer) Restored(*entity.Record)                         {}
-func (noTracer) Forgot(*entity.Record)                           {}
-func (noTracer) GaveUp(zone.Index)                               {}
+func (noTracer) Committed(_ zone.Index, _, _ *entity.Record, _ entity.InputID) {}
+func (noTracer) Merged(zone.Index, *entity.Record)                             {}
+func (noTracer) Restored(zone.Index, *entity.Record)                           {}
+func (noTracer) Forgot(zone.Index, *entity.Record)                             {}
+func (noTracer) TakingOver(zone.Index)                                         {}
+func (noTracer) GaveUp(zone.Index)                                             {}
 
 // Replicator is one node's entities.
 type Replicator struct {

@@ -1,0 +1,162 @@
+package sim
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// roomKey names a room.
+type roomKey struct{ game, room string }
+
+// entityKey names an entity of one room.
+type entityKey struct {
+	roomKey
+	id string
+}
+
+// zoneKey names a zone of one room.
+type zoneKey struct {
+	roomKey
+	zone zone.Index
+}
+
+// history is the tree of an entity's commits.
+type history struct {
+	id      string
+	commits map[entity.Stamp]*commit
+	// winner is the commit with the greatest stamp, on which all replicas will converge.
+	winner *commit
+	// forked says that some commit was written without the winner of the time.
+	forked bool
+
+	byInput map[entity.InputID][]*commit
+	refused map[entity.InputID]*Peer // by sender
+}
+
+// commit is one record that a host wrote. A nil commit is the world's default.
+type commit struct {
+	record *entity.Record
+	parent *commit
+	// writer is nil for a record that a store had before the simulation began.
+	writer *Peer
+	at     time.Duration
+	// exempt says that a fault could have lost it, so its survival isn't demanded.
+	exempt bool
+}
+
+func (c *commit) beats(other *commit) bool {
+	if c == nil || other == nil {
+		return c != nil
+	}
+	return c.record.Stamp.Compare(other.record.Stamp) > 0
+}
+
+// descendsFrom reports whether c is the ancestor, or was built on it.
+func (c *commit) descendsFrom(ancestor *commit) bool {
+	for c.beats(ancestor) {
+		c = c.parent
+	}
+	return c == ancestor
+}
+
+func (h *history) add(c *commit) {
+	h.commits[c.record.Stamp] = c
+	if c.beats(h.winner) {
+		h.winner = c
+	}
+}
+
+// missedBy yields the commits of the winner's line that base wasn't built on, newest first.
+func (h *history) missedBy(base *commit) iter.Seq[*commit] {
+	return func(yield func(*commit) bool) {
+		for c := h.winner; c != nil; c = c.parent {
+			for base.beats(c) {
+				base = base.parent
+			}
+			if base == c || !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// holdings is what a peer or a store has held of each entity, oldest first.
+type holdings map[*history][]holding
+
+type holding struct {
+	commit *commit
+	since  time.Duration
+}
+
+// current returns what is held now.
+func (hs holdings) current(h *history) *commit {
+	log := hs[h]
+	if len(log) == 0 {
+		return nil
+	}
+	return log[len(log)-1].commit
+}
+
+// at returns what was held at a time.
+func (hs holdings) at(h *history, then time.Duration) *commit {
+	for _, held := range slices.Backward(hs[h]) {
+		if held.since <= then {
+			return held.commit
+		}
+	}
+	return nil
+}
+
+// take notes a commit, unless a better one is held.
+func (hs holdings) take(h *history, c *commit, now time.Duration) {
+	if c.beats(hs.current(h)) {
+		hs[h] = append(hs[h], holding{commit: c, since: now})
+	}
+}
+
+// has reports whether c is part of what is held now.
+func (hs holdings) has(h *history, c *commit) bool { return hs.current(h).descendsFrom(c) }
+
+// hasHad reports whether c was part of what was held at a time, and still is.
+func (hs holdings) hasHad(h *history, c *commit, since time.Duration) bool {
+	return hs.has(h, c) && hs.at(h, since).descendsFrom(c)
+}
+
+func (p *Peer) roomKey() roomKey { return roomKey{p.Session.Config().Game, p.node.Room()} }
+
+// history returns that of an entity of p's room.
+func (p *Peer) history(id string) *history {
+	key := entityKey{p.roomKey(), id}
+	h := p.sim.histories[key]
+	if h == nil {
+		h = &history{
+			id:      id,
+			commits: map[entity.Stamp]*commit{},
+			byInput: map[entity.InputID][]*commit{},
+			refused: map[entity.InputID]*Peer{},
+		}
+		p.sim.histories[key] = h
+	}
+	return h
+}
+
+// historyIn is history for an entity that is about to get a commit in a zone.
+func (p *Peer) historyIn(z zone.Index, id string) *history {
+	h := p.history(id)
+	if h.winner == nil {
+		key := zoneKey{p.roomKey(), z}
+		p.sim.written[key] = append(p.sim.written[key], h)
+	}
+	return h
+}
+
+// Whole reports whether an entity of p's room has had a single line of commits,
+// the last of which p holds. Then every input applied to it counts exactly once.
+func (p *Peer) Whole(id string) bool {
+	h := p.history(id)
+	return !h.forked && p.holdings.current(h) == h.winner
+}
