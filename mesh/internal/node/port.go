@@ -134,7 +134,10 @@ func (p *port) Info(id peer.ID) peer.Info {
 	if m := p.members.Get(id); m != nil {
 		return m.Info
 	}
-	return p.members.Self().Info
+	if id == p.id {
+		return p.members.Self().Info
+	}
+	return peer.Info{}
 }
 
 func (p *port) Digest(with peer.ID, salt uint16) uint16 {

@@ -38,6 +38,8 @@ type Tally struct {
 	// Restored is how often a later visit was shown to find a saved entity.
 	Restored  int
 	Simulated time.Duration
+	// Trace is that of a single run. A change that only moves code leaves it equal.
+	Trace string
 }
 
 // Add returns t + u.
@@ -110,6 +112,8 @@ func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	}
 	r.tally.Peers, r.tally.Simulated = len(r.players), r.sim.Elapsed()
 	r.tally.Applied, r.tally.Exempt = r.sim.Survival()
+	r.tally.Trace = r.sim.Trace()
+	r.note("end", "trace", r.tally.Trace)
 	return r.tally, err
 }
 
