@@ -114,6 +114,9 @@ type Node struct {
 	replicate *replicate.Replicator
 	saves     *saves.Saves
 
+	inLinks   bool
+	postponed []func() // until the links' step has ended
+
 	place
 	directory
 	drops      stats.Drops
@@ -162,7 +165,7 @@ func (n *Node) woke(pause time.Duration) {
 	n.deadline, n.dirty = n.now.Local, true
 	n.clock.Woke(n.now.Local)
 	n.roster.Woke()
-	n.links.Woke(pause >= members.EvictAt)
+	n.stepLinks(func() { n.links.Woke(pause >= members.EvictAt) })
 	n.members.Woke()
 	n.stream.Woke()
 	n.saves.Woke()
@@ -196,6 +199,12 @@ func (n *Node) nextReview() time.Duration {
 // must leave: presence goes ahead of pulls and inputs.
 func (n *Node) review() {
 	n.dirty = false
+	for _, a := range [...]*wire.Alarm{
+		&n.clock.Alarm, &n.roster.Alarm, &n.links.Alarm, &n.carrier.Alarm,
+		&n.hearsay.Alarm, &n.members.Alarm, &n.replicate.Alarm, &n.saves.Alarm,
+	} {
+		a.Clear()
+	}
 	n.clock.Review(n.now.Local)
 	n.reviewZones()
 	n.roster.Review(n.now.Local)
@@ -206,7 +215,7 @@ func (n *Node) review() {
 	n.hearsay.Review(n.up, n.zones)
 	n.stream.Review(n.members.Self().Occupied, n.carrier.Load())
 	n.links.Want(n.wantLinks)
-	n.links.Review()
+	n.stepLinks(n.links.Review)
 }
 
 // wantLinks names everyone who shares a zone, by their own word or the
@@ -235,7 +244,17 @@ func (n *Node) wantLinks(want func(peer.ID, links.Need)) {
 // Leave says goodbye to everyone. The node takes no further turn.
 func (n *Node) Leave() {
 	n.replicate.Abandon()
-	n.links.Leave()
+	n.stepLinks(n.links.Leave)
 	n.signal(&signaling.Message{Bye: true})
 	n.admitted = false
+}
+
+func (n *Node) stepLinks(step func()) {
+	n.inLinks = true
+	step()
+	n.inLinks = false
+	for _, f := range n.postponed {
+		f()
+	}
+	n.postponed = nil
 }

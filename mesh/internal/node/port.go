@@ -26,9 +26,11 @@ func (p *port) AskTime(sent time.Duration) {
 	(*Node)(p).signal(&signaling.Message{Time: &signaling.Time{Sent: sent.Microseconds()}})
 }
 func (p *port) Register(r *signaling.Register) { (*Node)(p).signal(&signaling.Message{Register: r}) }
-func (p *port) Relay(r *signaling.Relay)       { (*Node)(p).signal(&signaling.Message{Relay: r}) }
-func (p *port) CanRelay() bool                 { return p.up }
-func (p *port) Reconnect()                     { p.driver.Reconnect() }
+func (p *port) Relay(r *signaling.Relay) {
+	p.afterLinks(func() { (*Node)(p).signal(&signaling.Message{Relay: r}) })
+}
+func (p *port) CanRelay() bool { return p.up }
+func (p *port) Reconnect()     { p.driver.Reconnect() }
 
 func (p *port) Caching(z zone.Index, cached bool, since time.Duration) {
 	switch {
@@ -75,7 +77,7 @@ func (p *port) Opened(info peer.Info) {
 }
 
 func (p *port) Closed(id peer.ID, cause links.Cause) {
-	p.carrier.Unlinked(id)
+	p.afterLinks(func() { p.carrier.Unlinked(id) })
 	p.hearsay.Unlinked(id)
 	p.stream.Remove(id)
 	p.members.Remove(id)
@@ -202,4 +204,13 @@ func (p *port) Contacts(z zone.Index) []replicate.Contact {
 		add(h.Peer, false)
 	}
 	return p.contacts
+}
+
+// afterLinks calls f at once, unless the links are in the middle of a step.
+func (p *port) afterLinks(f func()) {
+	if p.inLinks {
+		p.postponed = append(p.postponed, f)
+	} else {
+		f()
+	}
 }

@@ -188,7 +188,6 @@ func (c *Carrier) Unlinked(id peer.ID) {
 
 // Review ends the circuits that have fallen idle.
 func (c *Carrier) Review() {
-	c.Clear()
 	for _, k := range slices.Clone(c.circuits) {
 		if c.Reached(c.now.Local, k.usedAt+idle) {
 			c.close(k)

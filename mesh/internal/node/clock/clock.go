@@ -125,7 +125,6 @@ func (c *Clock) Measured(sent, now, signaler time.Duration) {
 
 // Review sends the measurement that is due.
 func (c *Clock) Review(now time.Duration) {
-	c.Clear()
 	if !c.connected {
 		return
 	}

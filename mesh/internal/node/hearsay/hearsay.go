@@ -81,7 +81,6 @@ func (h *Hearsay) Unlinked(id peer.ID) {
 
 // Review sends the questions that are due, given the node's zones.
 func (h *Hearsay) Review(up bool, zones []zone.Index) {
-	h.Clear()
 	now := h.now.Local
 	for _, id := range slices.Clone(h.heard.Keys()) {
 		if h.Reached(now, h.heard.Get(id)) {

@@ -167,4 +167,5 @@ func (ls *Links) greeted(p *pair, r *signaling.Relay, claims ticket.Claims) {
 	}
 	t.seal, t.secret, p.info, p.key = s, nil, claims.Info(), claims.Key
 	ls.begin(p)
+	ls.port.Opened(p.info)
 }

@@ -207,7 +207,6 @@ func (ls *Links) Woke(long bool) {
 
 // Review dials, retries, gives up and hangs up as is due.
 func (ls *Links) Review() {
-	ls.Clear()
 	now := ls.now.Local
 	// With the signaler down, a neighbour may be the only way to anyone new.
 	hoard := !ls.port.CanRelay() && ls.places() <= ls.cfg.MaxLinks/2

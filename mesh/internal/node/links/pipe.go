@@ -50,11 +50,10 @@ type pipe struct {
 	sent, received                             stats.Traffic
 }
 
-// begin gives a pair its pipe.
+// begin gives a pair its pipe. The caller then tells the port.
 func (ls *Links) begin(p *pair) {
 	p.pipe, p.searches = &pipe{openedAt: ls.now.Local}, 0
 	ls.opened++
-	ls.port.Opened(p.info)
 }
 
 func (ls *Links) linked(id peer.ID) *pair {

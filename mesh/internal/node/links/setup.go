@@ -205,6 +205,7 @@ func (ls *Links) Opened(l wire.Link) {
 	}
 	p.tunnel = nil
 	ls.begin(p)
+	ls.port.Opened(p.info)
 }
 
 // ErrClosed is the driver's news when the other end has closed the connection.

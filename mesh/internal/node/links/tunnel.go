@@ -61,6 +61,7 @@ func (ls *Links) unwrapChunk(p *pair, sealed string) []byte {
 	}
 	if p.pipe == nil {
 		ls.begin(p)
+		defer ls.port.Opened(p.info)
 	}
 	for ; t.acknowledged < taken; t.acknowledged++ {
 		t.flying -= len(t.inFlight[0])

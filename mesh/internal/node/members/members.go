@@ -3,6 +3,7 @@
 package members
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -164,11 +165,14 @@ func (ms *Members) broadcast(m wire.Message) {
 // Review probes, suspects and evicts as is due, ranks the hosts afresh, and
 // tells the others if this node's presence has changed.
 func (ms *Members) Review() {
-	ms.Clear()
 	ms.watchSilence()
-	ms.stand()
-	ms.elect()
 	ms.probe()
+	ms.stand()
+	hosts := maps.Clone(ms.hosts)
+	ms.elect()
+	if !maps.Equal(hosts, ms.hosts) {
+		ms.WakeBy(ms.now.Local)
+	}
 	if ms.changed {
 		ms.changed = false
 		ms.broadcast(&ms.self.Presence)

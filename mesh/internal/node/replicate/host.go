@@ -119,14 +119,19 @@ func (r *Replicator) enqueue(from peer.ID, in *wire.Input) {
 
 // Duty runs the handlers that are due in the zones that the node hosts.
 func (r *Replicator) Duty() {
+	var own []*wire.Result
 	for _, j := range r.zones.Values() {
 		if j.phase == writing && len(j.queue)+len(j.busy)+len(j.disputed) > 0 {
-			r.duty(j)
+			own = append(own, r.duty(j)...)
 		}
+	}
+	for _, result := range own {
+		r.answered(r.self, result)
 	}
 }
 
-func (r *Replicator) duty(j *joined) {
+// duty returns the results of the node's own inputs.
+func (r *Replicator) duty(j *joined) (own []*wire.Result) {
 	r.overrule(j)
 	n := min(len(j.queue), frameBudget)
 	var results []*wire.Result
@@ -140,8 +145,13 @@ func (r *Replicator) duty(j *joined) {
 	// Records first, so that a sender sees the effect by the time of the result.
 	r.publish(j)
 	for i, result := range results {
-		r.send(inputs[i].from, result)
+		if inputs[i].from == r.self {
+			own = append(own, result)
+		} else {
+			r.port.Send(inputs[i].from, result)
+		}
 	}
+	return own
 }
 
 // answer runs one input from the queue.

@@ -182,7 +182,8 @@ func (r *Replicator) sendRun(l *lane) {
 		}
 		m := q.Input
 		if m.First = l.run == 0; m.First {
-			l.run = r.number()
+			r.runs++
+			l.run = r.runs
 		}
 		m.Run, m.Expires, q.Retry = l.run, r.now.Room+q.deadline-r.now.Local, true
 		l.sent++

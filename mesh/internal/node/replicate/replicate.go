@@ -113,7 +113,8 @@ type Replicator struct {
 	debts   []*debt
 	lanes   ordered.Map[zone.Index, *lane]
 	doubts  map[peer.ID]*doubt
-	counter uint32 // numbers pulls and runs
+	counter uint32 // numbers pulls
+	runs    uint32 // numbers runs
 	seq     uint32 // numbers the game's inputs
 	repairs uint64
 }
@@ -279,10 +280,11 @@ func (r *Replicator) Woke() {
 
 // Review does what is due, short of running handlers.
 func (r *Replicator) Review() {
-	r.Clear()
 	for _, j := range r.zones.Values() {
 		r.expire(j.Replica)
 		r.followRanking(j)
+	}
+	for _, j := range r.zones.Values() {
 		r.gather(j)
 		r.publish(j)
 		if r.seeingThrough(j) {

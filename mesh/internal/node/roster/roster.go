@@ -147,7 +147,6 @@ func (r *Roster) apply(e *entry, c signaling.Change) {
 
 // Review sends what the directory hasn't been told.
 func (r *Roster) Review(now time.Duration) {
-	r.Clear()
 	// Departures first, so that the directory's count never passes a limit.
 	for _, standing := range [...]signaling.Standing{signaling.Absent, signaling.Holder, signaling.Member} {
 		for _, e := range r.entries.Values() {

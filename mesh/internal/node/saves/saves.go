@@ -147,7 +147,6 @@ func (s *Saves) stored(records []*entity.Record) {
 
 // Review starts the loads and the save that are due.
 func (s *Saves) Review(zones []zone.Index) {
-	s.Clear()
 	s.reviewLoads(zones)
 	if len(s.queue) == 0 {
 		s.writes = trouble{}
