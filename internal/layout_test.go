@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +18,7 @@ import (
 const module = "github.com/zonemesh/zonemesh/"
 
 const (
-	pure       = `^(motion|zone|entity|internal/(directory|signaling|ticket)|mesh/(peer|world|netem|stats|internal/(backoff|bottleneck|ordered|sctp)|internal/sampling|internal/node.*))$`
+	pure       = `^(motion|zone|entity|internal/(directory|signaling|ticket)|mesh/(peer|world|netem|stats|internal/(backoff|bottleneck|ordered|quota|sctp)|internal/sampling|internal/node.*))$`
 	ebitengine = `^github.com/hajimehoshi/ebiten`
 	firebase   = `^(firebase.google.com|cloud.google.com|google.golang.org)/`
 )
@@ -30,7 +31,8 @@ var bans = []struct {
 }{
 	{packages: pure, banned: `.`, reason: "a pure package has no goroutine, clock, network or global randomness",
 		except: pure + `|^(bytes|cmp|context|crypto/(aes|cipher|ecdh|ed25519|hkdf|hmac|sha256|subtle)|encoding/.*|errors|fmt|hash/.*|iter|maps|math|math/rand/v2|regexp|slices|sort|strconv|strings|time|unicode.*)$`},
-	{packages: `^mesh/internal/node/`, banned: `^mesh/internal/node`, except: `/wire$`, reason: "a part of the node talks to the others only through its Port"},
+	{packages: `^mesh/internal/node/`, banned: `^mesh/internal/node`, except: `/(state|wire)$`, reason: "a part of the node reads the state and posts events, and calls no other part"},
+	{packages: `^mesh/internal/node/wire$`, banned: `^mesh/internal/(node|quota|sctp)`, reason: "it is only bytes"},
 	{packages: `^(mesh|game|cmd/(plaza|zonemesh))`, banned: firebase, linked: true, reason: "game clients and bots stay small, and hold no server credentials"},
 	{packages: `^(signal|cmd/signaler)`, banned: `^github.com/pion/webrtc|` + ebitengine, linked: true, reason: "the signaler only brokers offers"},
 	{packages: `^(mesh|cmd/zonemesh|game/(headless|internal/(.*rules|combat|match)))`, banned: ebitengine, linked: true, reason: "headless code runs where there is no display"},
@@ -61,6 +63,25 @@ func list(t *testing.T) (packages []pkg) {
 		}
 	}
 	return packages
+}
+
+// syntax yields every node of a package's source, tests aside, and where to find its position.
+func syntax(t *testing.T, p pkg) iter.Seq2[ast.Node, *token.FileSet] {
+	t.Helper()
+	return func(yield func(ast.Node, *token.FileSet) bool) {
+		files := token.NewFileSet()
+		for _, name := range p.files {
+			file, err := parser.ParseFile(files, filepath.Join(p.dir, name), nil, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for node := range ast.Preorder(file) {
+				if !yield(node, files) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func matches(pattern, s string) bool {
@@ -103,22 +124,67 @@ func TestPurePackagesUseNoGoroutineClockOrGlobalRandomness(t *testing.T) {
 		if !matches(pure, p.name) {
 			continue
 		}
-		for _, name := range p.files {
-			files := token.NewFileSet()
-			file, err := parser.ParseFile(files, filepath.Join(p.dir, name), nil, 0)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for node := range ast.Preorder(file) {
-				switch node := node.(type) {
-				case *ast.GoStmt:
-					t.Errorf("%v starts a goroutine", files.Position(node.Pos()))
-				case *ast.SelectorExpr:
-					if from, ok := node.X.(*ast.Ident); ok && allowed[from.Name] != nil && !slices.Contains(allowed[from.Name], node.Sel.Name) {
-						t.Errorf("%v uses %s.%s", files.Position(node.Pos()), from.Name, node.Sel.Name)
-					}
+		for node, files := range syntax(t, p) {
+			switch node := node.(type) {
+			case *ast.GoStmt:
+				t.Errorf("%v starts a goroutine", files.Position(node.Pos()))
+			case *ast.SelectorExpr:
+				if from, ok := node.X.(*ast.Ident); ok && allowed[from.Name] != nil && !slices.Contains(allowed[from.Name], node.Sel.Name) {
+					t.Errorf("%v uses %s.%s", files.Position(node.Pos()), from.Name, node.Sel.Name)
 				}
 			}
 		}
+	}
+}
+
+// The ban on imports keeps a part from naming another. An interface, or a function
+// that it keeps, would let the node hand it one all the same.
+func TestNoPartOfTheNodeCanBeHandedAnother(t *testing.T) {
+	allowed := []string{
+		"mesh/internal/node/links.Driver", // the network
+		"mesh/internal/node/state.Event",  // these two are sums of plain data
+		"mesh/internal/node/wire.Message",
+	}
+	for _, p := range list(t) {
+		if !matches(`^mesh/internal/node/`, p.name) {
+			continue
+		}
+		for node, files := range syntax(t, p) {
+			if spec, is := node.(*ast.TypeSpec); is && !slices.Contains(allowed, p.name+"."+spec.Name.Name) && isCallable(spec.Type) {
+				t.Errorf("%v: %s is or holds an interface or a function; read the state, or post an event", files.Position(spec.Pos()), spec.Name)
+			}
+		}
+	}
+}
+
+func isCallable(typ ast.Expr) bool {
+	for node := range ast.Preorder(typ) {
+		switch node := node.(type) {
+		case *ast.InterfaceType, *ast.FuncType:
+			return true
+		case *ast.Ident:
+			if node.Name == "any" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func TestTheArchitecturePageListsThePartsInTheOrderThatTheyRun(t *testing.T) {
+	find := func(path, pattern string) (found []string) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(text, -1) {
+			found = append(found, string(match[1]))
+		}
+		return found
+	}
+	running := find("../mesh/internal/node/node.go", `(?m)^\t\t(?:n\.)?(\w+)(?:\.New\(.*\))?,$`)
+	listed := find("../docs/architecture.md", "(?m)^\\| \\d+ \\| `(\\w+)` \\|")
+	if len(running) == 0 || !slices.Equal(listed, running) {
+		t.Errorf("the page lists %v, and the node runs %v", listed, running)
 	}
 }

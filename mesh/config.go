@@ -7,7 +7,6 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/live"
-	"github.com/zonemesh/zonemesh/mesh/internal/session"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/motion"
@@ -94,7 +93,7 @@ func Join(ctx context.Context, cfg Config) (*Session, error) {
 		return nil, err
 	}
 	select {
-	case <-s.inner().Settled():
+	case <-s.core.Settled():
 		err = s.Err()
 	case <-ctx.Done():
 		err = context.Cause(ctx)
@@ -103,7 +102,8 @@ func Join(ctx context.Context, cfg Config) (*Session, error) {
 		s.Close()
 		return nil, fmt.Errorf("joining room %q: %w", cfg.Room, err)
 	}
-	s.inner().Prime()
+	s.core.Update(s.view.update)
+	s.primed = true
 	return s, nil
 }
 
@@ -111,6 +111,13 @@ func Join(ctx context.Context, cfg Config) (*Session, error) {
 // with [ErrConfig]. Call Update as usual, and one of [Ready] and [Failed] follows.
 // Close the session in either case.
 func Start(cfg Config) (*Session, error) {
-	s, err := live.Start(session.Config(cfg), live.Network{})
-	return (*Session)(s), err
+	settings, err := cfg.settings()
+	if err != nil {
+		return nil, err
+	}
+	core, err := live.Start(settings, live.Network{})
+	if err != nil {
+		return nil, err
+	}
+	return newSession(core), nil
 }

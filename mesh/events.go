@@ -2,8 +2,6 @@ package mesh
 
 import (
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
-	"github.com/zonemesh/zonemesh/mesh/internal/session"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -50,11 +48,11 @@ type LeaveReason string
 
 // The reasons.
 const (
-	OutOfInterest LeaveReason = session.OutOfInterest // is in none of this peer's zones
-	Quit          LeaveReason = session.Quit          // closed its session
-	TimedOut      LeaveReason = session.TimedOut      // was silent for 8 s
-	LinkLost      LeaveReason = session.LinkLost      // the connection broke; it may be back
-	Misbehaved    LeaveReason = session.Misbehaved    // flooded, and is refused for 30 s
+	OutOfInterest LeaveReason = "out of interest" // is in none of this peer's zones
+	Quit          LeaveReason = "quit"            // closed its session
+	TimedOut      LeaveReason = "timed out"       // was silent for 8 s
+	LinkLost      LeaveReason = "link lost"       // the connection broke; it may be back
+	Misbehaved    LeaveReason = "misbehaved"      // flooded, and is refused for 30 s
 )
 
 // ProfileChanged says that a player has a new Profile.
@@ -169,51 +167,3 @@ func (TURNRefused) event()      {}
 func (Saved) event()            {}
 func (StoreChanged) event()     {}
 func (Resync) event()           {}
-
-var statuses = [...]Status{wire.Applied: Applied, wire.Refused: Refused, wire.Unknown: Unknown}
-
-func publish(e *session.Event) Event {
-	switch e.Kind {
-	case session.Ready:
-		return Ready{e.Zone}
-	case session.Failed:
-		return Failed{e.Err}
-	case session.Synced:
-		return Synced{e.Zone}
-	case session.ZoneChanged:
-		return ZoneChanged{e.Name, e.Zone}
-	case session.ZoneFull:
-		return ZoneFull{e.Zone}
-	case session.PlayerJoined:
-		return PlayerJoined{Player(e.Player)}
-	case session.PlayerLeft:
-		return PlayerLeft{Player(e.Player), LeaveReason(e.Name)}
-	case session.ProfileChanged:
-		return ProfileChanged{Player(e.Player)}
-	case session.HostChanged:
-		return HostChanged{e.Zone, e.Player.Info}
-	case session.AttributeChanged:
-		return AttributeChanged{e.Entity.ID, e.Name, e.Value}
-	case session.Spawned:
-		return Spawned{Entity(e.Entity)}
-	case session.Despawned:
-		return Despawned{Entity(e.Entity)}
-	case session.Result:
-		o := &e.Outcome
-		return InputResult{InputID(o.Seq), o.Entity, o.Input, statuses[o.Status], o.Reason}
-	case session.Message:
-		return Message{e.Player.Info, e.Name, []byte(e.Data), e.Reliable}
-	case session.DirectoryChanged:
-		return DirectoryChanged{e.Err}
-	case session.LinkFailed:
-		return LinkFailed{e.Player.ID, e.Name, e.Err}
-	case session.TURNRefused:
-		return TURNRefused{e.Err}
-	case session.Saved:
-		return Saved{e.Counts[0], e.Counts[1]}
-	case session.StoreChanged:
-		return StoreChanged{e.Err}
-	case session.Resync:
-	}
-	return Resync{}
-}

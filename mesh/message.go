@@ -52,7 +52,7 @@ func (s *Session) SendUnreliable(to Target, topic string, data []byte) error {
 }
 
 func (s *Session) send(to Target, m wire.Game, reliable bool) error {
-	return s.inner().Do(func(n *node.Node) error {
+	return s.core.Do(func(n *node.Node) error {
 		if to.kind == toPeer {
 			return n.SendPeer(to.peer, m, reliable)
 		}
@@ -61,7 +61,7 @@ func (s *Session) send(to Target, m wire.Game, reliable bool) error {
 		case err != nil:
 			return err
 		case to.kind == toHost:
-			return n.SendPeer(n.Members().Host(z), m, reliable)
+			return n.SendPeer(n.State().Host(z), m, reliable)
 		}
 		return n.SendZone(z, m, reliable)
 	})

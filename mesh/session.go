@@ -18,9 +18,12 @@ import (
 // Err, Now and Stats may be called from any. Only Close blocks. An entity's
 // handler runs inside Update, where commands fail, and where those four or
 // another Update would deadlock.
-type Session session.Session
-
-func (s *Session) inner() *session.Session { return (*session.Session)(s) }
+type Session struct {
+	core *session.Session
+	view view
+	// primed says that Join has done the first Update, whose events the game has yet to get.
+	primed bool
+}
 
 // Update is the session's part of a frame. It runs the handlers of the zones
 // that this peer hosts, fixes what the session's other methods show until the
@@ -29,14 +32,12 @@ func (s *Session) inner() *session.Session { return (*session.Session)(s) }
 //
 // A peer that hasn't called Update for a second stays in the room but doesn't host.
 func (s *Session) Update() []Event {
-	news := s.inner().Update()
-	if len(news) == 0 {
-		return nil
+	if !s.primed || s.Err() != nil {
+		s.core.Update(s.view.update)
 	}
-	events := make([]Event, len(news))
-	for i := range news {
-		events[i] = publish(&news[i])
-	}
+	s.primed = false
+	events := s.view.events
+	s.view.events = nil
 	return events
 }
 
@@ -46,12 +47,12 @@ func (s *Session) Update() []Event {
 // A state with a NaN, an infinity or a value out of a sample's range changes
 // nothing. The error wraps [motion.ErrInvalid], and [Session.Stats] counts it.
 func (s *Session) Move(state motion.State) error {
-	return s.inner().Do(func(n *node.Node) error { return n.Move(state, false) })
+	return s.core.Do(func(n *node.Node) error { return n.Move(state, false) })
 }
 
 // Teleport is Move for a jump, which others see as a snap and not a dash.
 func (s *Session) Teleport(state motion.State) error {
-	return s.inner().Do(func(n *node.Node) error { return n.Move(state, true) })
+	return s.core.Do(func(n *node.Node) error { return n.Move(state, true) })
 }
 
 // InputID tells the results of a session's inputs apart.
@@ -63,14 +64,14 @@ type InputID uint32
 // Inputs to one zone run in the order sent, once each, across changes of host.
 // Unless Input fails, exactly one [InputResult] follows within 10 s.
 func (s *Session) Input(entity, input string, arg []byte) (InputID, error) {
-	seq, err := s.inner().Input(entity, input, arg)
+	seq, err := s.core.Input(entity, input, arg)
 	return InputID(seq), err
 }
 
 // Pending reports whether an input of this peer's to an entity has yet to get its
 // result. A game that sends one on contact checks this, so as not to send one
 // in every frame.
-func (s *Session) Pending(entity string) bool { return s.inner().Pending(entity) }
+func (s *Session) Pending(entity string) bool { return s.core.Pending(entity) }
 
 // MoveEntity is Move for an entity of a zone that this peer hosts. The other
 // members see it smoothed like a player, and the next host finds it at its
@@ -79,12 +80,12 @@ func (s *Session) Pending(entity string) bool { return s.inner().Pending(entity)
 // Its zone doesn't change, and where it stands isn't part of its record: once a
 // zone is empty, its entities are back where they were placed.
 func (s *Session) MoveEntity(entity string, state motion.State) error {
-	return s.inner().Do(func(n *node.Node) error { return n.MoveEntity(entity, state, false) })
+	return s.core.Do(func(n *node.Node) error { return n.MoveEntity(entity, state, false) })
 }
 
 // TeleportEntity is MoveEntity for a jump.
 func (s *Session) TeleportEntity(entity string, state motion.State) error {
-	return s.inner().Do(func(n *node.Node) error { return n.MoveEntity(entity, state, true) })
+	return s.core.Do(func(n *node.Node) error { return n.MoveEntity(entity, state, true) })
 }
 
 func (s *Session) zoneIndex(name string) (zone.Index, error) {
@@ -102,13 +103,13 @@ func (s *Session) Watch(zone string, on bool) error {
 	if err != nil {
 		return err
 	}
-	return s.inner().Do(func(n *node.Node) error { return n.Watch(z, on) })
+	return s.core.Do(func(n *node.Node) error { return n.Watch(z, on) })
 }
 
 // SetHosting says whether this peer is willing to host. One that opts out hands
 // its zones over at once, and on opting back in is junior to the others.
 func (s *Session) SetHosting(willing bool) {
-	_ = s.inner().Do(func(n *node.Node) error { // a closed session hosts nothing anyway
+	_ = s.core.Do(func(n *node.Node) error { // a closed session hosts nothing anyway
 		n.SetWilling(willing)
 		return nil
 	})
@@ -117,23 +118,23 @@ func (s *Session) SetHosting(willing bool) {
 // SetProfile publishes up to 1,024 bytes about this player, such as a look or a
 // selection. Unlike a message, it also reaches those who come later.
 func (s *Session) SetProfile(profile string) error {
-	return s.inner().Do(func(n *node.Node) error { return n.SetProfile(profile) })
+	return s.core.Do(func(n *node.Node) error { return n.SetProfile(profile) })
 }
 
 // SetNetwork changes [Config.Network].
-func (s *Session) SetNetwork(c netem.Conditions) error { return s.inner().SetNetwork(c) }
+func (s *Session) SetNetwork(c netem.Conditions) error { return s.core.SetNetwork(c) }
 
 // Now returns the room time, on which all peers agree to within the error of a
 // round trip to the signaler, whatever their own clocks say. It never goes
 // back. It is the zero time until the signaler has admitted the peer.
-func (s *Session) Now() time.Time { return s.inner().Now() }
+func (s *Session) Now() time.Time { return s.core.Now() }
 
 // Stats returns what has been measured on the links.
-func (s *Session) Stats() stats.Session { return s.inner().Stats() }
+func (s *Session) Stats() stats.Session { return s.core.Stats() }
 
 // Err returns why the session has ended, or nil. Once it has joined, only Close
 // ends it.
-func (s *Session) Err() error { return s.inner().Err() }
+func (s *Session) Err() error { return s.core.Err() }
 
 // Close leaves the room. It waits up to a second for the others to be told, so
 // that they needn't wait for a timeout, and leaves no goroutine behind. Inputs
@@ -141,4 +142,4 @@ func (s *Session) Err() error { return s.inner().Err() }
 //
 // It also waits up to five seconds for what is unsaved. If that isn't enough,
 // Err then wraps [ErrUnsaved].
-func (s *Session) Close() { s.inner().Close() }
+func (s *Session) Close() { s.core.Close() }

@@ -2,10 +2,11 @@ package mesh
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/mesh/internal/session"
+	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/motion"
@@ -48,26 +49,39 @@ type Entity struct {
 }
 
 // World returns the session's world.
-func (s *Session) World() *world.World { return s.inner().Config().World }
+func (s *Session) World() *world.World { return s.view.world }
 
 // Room returns the room's name or code as the signaler knows it, from [Ready] on.
-func (s *Session) Room() string { return s.inner().Room() }
+func (s *Session) Room() string { return s.view.room }
 
 // Self returns this peer. Its Player and Role are known from [Ready] on.
-func (s *Session) Self() peer.Info { return s.inner().Self() }
+func (s *Session) Self() peer.Info { return s.view.self }
 
 // Zone returns the zone that this peer's player occupies. That is "" for a
 // spectator, and while the zone is full.
-func (s *Session) Zone() string { return s.inner().Zone() }
+func (s *Session) Zone() string { return s.view.zoneName(s.view.occupied) }
 
 // Zones yields the zones that this peer is a member of, in the order of their names.
-func (s *Session) Zones() iter.Seq[string] { return s.inner().Zones }
+func (s *Session) Zones() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, z := range s.view.zones.Keys() {
+			if !yield(s.view.zoneName(z)) {
+				return
+			}
+		}
+	}
+}
 
 // Synced reports whether this peer holds a zone's state.
-func (s *Session) Synced(zone string) bool { return s.inner().Synced(zone) }
+func (s *Session) Synced(zone string) bool { return s.view.isSynced(zone) }
 
 // Host returns who hosts one of this peer's zones. The ID is zero if nobody does.
-func (s *Session) Host(zone string) peer.Info { return s.inner().Host(zone) }
+func (s *Session) Host(zone string) peer.Info {
+	if zv := s.view.zoneNamed(zone); zv != nil {
+		return zv.host
+	}
+	return peer.Info{}
+}
 
 // Hosts reports whether this peer hosts a zone, and so should move its entities.
 func (s *Session) Hosts(zone string) bool { return s.Host(zone).ID == s.Self().ID }
@@ -75,14 +89,21 @@ func (s *Session) Hosts(zone string) bool { return s.Host(zone).ID == s.Self().I
 // Members yields the other peers that occupy or watch one of this peer's zones,
 // spectators included.
 func (s *Session) Members(zone string) iter.Seq[peer.Info] {
-	return func(yield func(peer.Info) bool) { s.inner().Members(zone, yield) }
+	return func(yield func(peer.Info) bool) {
+		z := s.view.world.Index(zone)
+		for i := range s.view.linked {
+			if p := &s.view.linked[i]; p.In(z) != nil && !yield(p.Info) {
+				return
+			}
+		}
+	}
 }
 
 // Players yields the other players in this peer's zones, in a stable order.
 func (s *Session) Players() iter.Seq[Player] {
 	return func(yield func(Player) bool) {
-		for _, p := range s.inner().Players() {
-			if !yield(Player(p)) {
+		for i := range s.view.players {
+			if !yield(s.view.players[i].Player) {
 				return
 			}
 		}
@@ -91,37 +112,41 @@ func (s *Session) Players() iter.Seq[Player] {
 
 // Player returns one of [Session.Players], if it is there.
 func (s *Session) Player(id peer.ID) (Player, bool) {
-	p, ok := s.inner().Player(id)
-	return Player(p), ok
+	i, found := slices.BinarySearchFunc(s.view.players, id, func(p shownPlayer, id peer.ID) int { return p.ID.Compare(id) })
+	if !found {
+		return Player{}, false
+	}
+	return s.view.players[i].Player, true
 }
 
 // PlayerAt returns where a player, this peer's own included, was at a room
 // time, by the samples that have arrived so far. Those reach back two seconds
 // at least; for an earlier time, or an unknown peer, it reports false.
 func (s *Session) PlayerAt(id peer.ID, at time.Time) (motion.State, bool) {
-	return s.inner().PlayerAt(id, at)
+	var (
+		metric motion.State
+		known  bool
+	)
+	s.core.Read(func(n *node.Node) { metric, known = n.PlayerAt(id, at.Sub(time.Unix(0, 0))) })
+	return metric.Scale(s.view.world.UnitsPerMetre()), known
 }
 
 // Entity returns an entity by its ID. It is safe to read any attribute of any
 // ID: what isn't there reads as zero.
-func (s *Session) Entity(id string) Entity { return Entity(s.inner().Entity(id)) }
+func (s *Session) Entity(id string) Entity { return s.view.entity(id) }
 
 // Entities yields the entities of this peer's zones, in a stable order.
-func (s *Session) Entities() iter.Seq[Entity] {
-	return func(yield func(Entity) bool) {
-		s.inner().Entities(func(e session.Entity) bool { return yield(Entity(e)) })
-	}
-}
+func (s *Session) Entities() iter.Seq[Entity] { return s.view.eachEntity }
 
 // Directory returns why the signaler is out of reach, or nil. Play goes on
 // without it, neighbours introduce each other, and the session keeps trying. But
 // nobody can join the room meanwhile.
-func (s *Session) Directory() error { return s.inner().Outage() }
+func (s *Session) Directory() error { return s.view.outage }
 
 // Unsaved returns how many entities have changes that [Config.Store] hasn't
 // acknowledged. At zero, all that this frame shows of saved classes is stored.
-func (s *Session) Unsaved() int { return s.inner().Unsaved() }
+func (s *Session) Unsaved() int { return s.view.countUnsaved() }
 
 // Store returns why the store is failing, or nil. Play goes on without it, and
 // the session keeps trying.
-func (s *Session) Store() error { return s.inner().StoreErr() }
+func (s *Session) Store() error { return s.view.storeErr }

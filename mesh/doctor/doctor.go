@@ -69,14 +69,22 @@ func (r *Report) add(check string, status Status, summary, remedy string) {
 	r.Findings = append(r.Findings, Finding{check, status, summary, remedy})
 }
 
+func visitSignaler(ctx context.Context, cfg mesh.Config) (live.Visit, error) {
+	settings, err := session.SettingsOf(mesh.Config{
+		Signaler: cfg.Signaler, Game: cfg.Game, Token: cfg.Token, MinPort: cfg.MinPort, MaxPort: cfg.MaxPort, Create: true,
+	})
+	if err != nil {
+		return live.Visit{}, err
+	}
+	return live.Call(ctx, settings, live.Network{})
+}
+
 // Examine takes a few seconds, or up to 15 if nothing answers. Of the Config it
 // uses Signaler, Game, Token and the ports. It makes a room of its own for a
 // moment, and so disturbs none.
 func Examine(ctx context.Context, cfg mesh.Config) Report {
 	var r Report
-	visit, err := live.Call(ctx, session.Config{
-		Signaler: cfg.Signaler, Game: cfg.Game, Token: cfg.Token, MinPort: cfg.MinPort, MaxPort: cfg.MaxPort, Create: true,
-	}, live.Network{})
+	visit, err := visitSignaler(ctx, cfg)
 	if err != nil {
 		r.add("signaler", Failed, err.Error(), signalerRemedy(err))
 		r.Verdict = "This machine can't join a room."

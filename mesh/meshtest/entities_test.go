@@ -10,7 +10,8 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/replicate"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/replica"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/sim"
 	"github.com/zonemesh/zonemesh/mesh/netem"
@@ -69,7 +70,7 @@ func TestALateJoinerHasTheCurrentStateBeforeSynced(t *testing.T) {
 func TestALateJoinerGetsAZoneTooLargeForOneMessage(t *testing.T) {
 	s := newStory(t)
 	ada := s.enter("ada", hall)
-	for range replicate.MaxSpawned / 512 {
+	for range state.MaxSpawned / 512 {
 		for range 512 {
 			ada.send("chest", "Drop", "")
 		}
@@ -80,8 +81,8 @@ func TestALateJoinerGetsAZoneTooLargeForOneMessage(t *testing.T) {
 	}
 	bo := s.arrive(Account{}, mesh.Config{Name: "bo"}, hall)
 	s.within(5*time.Second, "bo is ready", func() bool { return bo.Synced("hall") })
-	if got := len(bo.loot()); got != replicate.MaxSpawned {
-		t.Errorf("bo is ready with %d of %d", got, replicate.MaxSpawned)
+	if got := len(bo.loot()); got != state.MaxSpawned {
+		t.Errorf("bo is ready with %d of %d", got, state.MaxSpawned)
 	}
 }
 
@@ -279,14 +280,14 @@ func TestTheNewestCachesAreFoundAmongMany(t *testing.T) {
 func TestTheCacheForgetsItsOldestZone(t *testing.T) {
 	s := newStory(t, func(spec *world.Spec, _ *Options) {
 		*spec = world.Spec{}
-		for i := range replicate.MaxCached + 2 {
+		for i := range replica.MaxCached + 2 {
 			spec.Zones = append(spec.Zones, world.Zone{Name: fmt.Sprint("z", i), Area: zone.Rect(float64(100*i), 0, 10, 10)})
 			spec.Entities = append(spec.Entities, world.Entity{ID: fmt.Sprint("d", i), Class: "door", Pos: motion.Vec{X: float64(100*i + 5), Y: 5}})
 		}
 	})
 	at := func(i int) motion.Vec { return s.world.Entity(fmt.Sprint("d", i)).Pos }
 	ada := s.enter("ada", at(0))
-	for i := range replicate.MaxCached + 2 {
+	for i := range replica.MaxCached + 2 {
 		ada.body.Warp(at(i))
 		ada.does(fmt.Sprint("d", i), "Open", "")
 		s.Run(3 * time.Second)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/replicate"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
 	"github.com/zonemesh/zonemesh/mesh/internal/sim"
@@ -179,7 +179,7 @@ func TestAPeerCannotFillAReplicaWithoutBound(t *testing.T) {
 		eve.inject(ada, control(m))
 		s.Run(time.Second)
 	}
-	if held := len(ada.loot()); held != 2*replicate.MaxSpawned || ada.Stats().Drops.Of(stats.Full) == 0 {
+	if held := len(ada.loot()); held != 2*state.MaxSpawned || ada.Stats().Drops.Of(stats.Full) == 0 {
 		t.Errorf("ada holds %d of 10,000, and counts %+v", held, ada.Stats().Drops)
 	}
 	ada.does("gate", "Open", "")

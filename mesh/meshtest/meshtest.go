@@ -106,12 +106,17 @@ func (s *Sim) JoinAs(a Account, cfg mesh.Config, frame func(*mesh.Session)) (*Pe
 	if !cfg.Create {
 		cfg.Room = cmp.Or(cfg.Room, "test")
 	}
-	p, err := s.net.Join(session.Config(cfg), directory.Account{Player: a.Player, Role: a.Role}, s.frame,
-		func(p *sim.Peer) { frame((*mesh.Session)(p.Session)) })
+	settings, err := session.SettingsOf(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return &Peer{(*mesh.Session)(p.Session), p}, nil
+	p := &Peer{}
+	p.machine, err = s.net.Join(settings, directory.Account{Player: a.Player, Role: a.Role}, s.frame, func() { frame(p.Session) })
+	if err != nil {
+		return nil, err
+	}
+	p.Session = session.Publish(p.machine.Session).(*mesh.Session)
+	return p, nil
 }
 
 // Elapsed returns the virtual time since New.

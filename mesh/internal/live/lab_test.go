@@ -143,12 +143,14 @@ func (l *lab) joinBehind(nat *vnet.NATType, cfg mesh.Config) *player {
 		ip = fmt.Sprintf("10.%d.0.2", n)
 	}
 	cfg.Signaler, cfg.Room = "ws://signaler.invalid", "lab"
-	s, err := live.Start(session.Config(cfg), live.Network{
+	settings, err := session.SettingsOf(cfg)
+	must(l.t, err)
+	s, err := live.Start(settings, live.Network{
 		Platform: rtc.Platform{Net: l.host(router, ip)},
 		HTTP:     &http.Client{Transport: &http.Transport{DialContext: l.pipes.dial, DisableKeepAlives: true}},
 	})
 	must(l.t, err)
-	p.Session = (*mesh.Session)(s)
+	p.Session = session.Publish(s).(*mesh.Session)
 	l.players = append(l.players, p)
 	return p
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/rtc"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
 )
@@ -30,10 +30,10 @@ type Network struct {
 type driver struct {
 	*rtc.Transport
 	uplink
-	errands errands
-	session *session.Session
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	background background
+	session    *session.Session
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 
 	// The rest is guarded by the session's mutex.
 	start, last time.Time
@@ -44,36 +44,37 @@ type driver struct {
 }
 
 // Start returns a session that has begun to join.
-func Start(cfg session.Config, network Network) (*session.Session, error) {
-	d, err := newDriver(cfg, network)
+func Start(settings session.Settings, network Network) (*session.Session, error) {
+	d, err := newDriver(settings, network)
 	if err != nil {
 		return nil, err
 	}
-	d.timer = time.AfterFunc(wire.Never, d.ring)
+	d.timer = time.AfterFunc(state.Never, d.ring)
 	var ctx context.Context
 	ctx, d.stop = context.WithCancel(context.Background())
-	d.errands.ctx, d.errands.stop = context.WithCancel(ctx)
+	d.background.ctx, d.background.stop = context.WithCancel(ctx)
 	d.running.Go(func() { d.stayConnected(ctx) })
 	return d.session, nil
 }
 
-func newDriver(cfg session.Config, network Network) (*driver, error) {
+func newDriver(settings session.Settings, network Network) (*driver, error) {
+	cfg := settings.Network
 	address, err := connectURL(cfg.Signaler)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", session.ErrConfig, err)
 	}
-	d := &driver{start: time.Now(), last: time.Now(), alarm: wire.Never}
+	d := &driver{start: time.Now(), last: time.Now(), alarm: state.Never}
 	d.sleeps.confirm(0)
 	var seed [32]byte
 	rand.Read(seed[:])
-	if d.session, err = session.New(cfg, seed, d, nil); err != nil {
+	if d.session, err = session.New(settings, seed, d, nil); err != nil {
 		return nil, err
 	}
 	d.Transport = rtc.New(rtc.Config{
 		Turn: d.session.Turn, Loopback: rtc.IsLoopback(address.Hostname()),
 		RelayOnly: cfg.RelayOnly, MinPort: cfg.MinPort, MaxPort: cfg.MaxPort, Platform: network.Platform,
 	})
-	d.SetNetwork(cfg.Network)
+	d.SetNetwork(cfg.Conditions)
 	d.uplink = uplink{address: address, client: network.HTTP}
 	return d, nil
 }
@@ -115,16 +116,16 @@ func (d *driver) WakeAt(at time.Duration) {
 	}
 }
 
-func (d *driver) ring() { _ = d.session.Turn(func(*node.Node) { d.alarm = wire.Never }) }
+func (d *driver) ring() { _ = d.session.Turn(func(*node.Node) { d.alarm = state.Never }) }
 
 func (d *driver) Shutdown() {
 	d.timer.Stop()
-	d.errands.stop()
-	defer d.errands.running.Wait()
+	d.background.stop()
+	defer d.background.running.Wait()
 	// A connection ends itself once it has said goodbye.
 	grace := time.Duration(0)
 	d.session.Peek(func(n *node.Node) {
-		if n.Connected() {
+		if n.State().Signaler.Connected {
 			grace = time.Second
 		}
 	})

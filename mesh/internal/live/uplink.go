@@ -52,7 +52,7 @@ func (u *uplink) Reconnect() { u.hangUp() }
 // stayConnected fails the session if the first connection fails. After that,
 // losing the signaler is routine.
 func (d *driver) stayConnected(ctx context.Context) {
-	log, admitted, limit := d.session.Config().Logger, false, firstRetry
+	log, admitted, limit := d.session.Settings().Logger, false, firstRetry
 	for {
 		began := time.Now()
 		welcomed, err := d.converse(ctx)
@@ -97,7 +97,7 @@ func (d *driver) converse(ctx context.Context) (welcomed bool, err error) {
 	ended := d.session.Turn(func(n *node.Node) {
 		d.outbox, d.hangUp = outbox, hangUp
 		// A peer that is in already keeps its links, and can't make new ones anyway.
-		if err = d.SetServers(welcome.ICE); err == nil || n.Admitted() {
+		if err = d.SetServers(welcome.ICE); err == nil || n.State().Signaler.Admitted {
 			err = n.Welcomed(welcome, rtt)
 		}
 	})
@@ -137,8 +137,8 @@ type Visit struct {
 }
 
 // Call has a peer admitted to a room, and leaves at once.
-func Call(ctx context.Context, cfg session.Config, network Network) (Visit, error) {
-	d, err := newDriver(cfg, network)
+func Call(ctx context.Context, settings session.Settings, network Network) (Visit, error) {
+	d, err := newDriver(settings, network)
 	if err != nil {
 		return Visit{}, err
 	}
@@ -157,7 +157,7 @@ func (d *driver) greet(ctx context.Context) (conn *websocket.Conn, w *signaling.
 	ctx, cancel := context.WithTimeout(ctx, helloLimit)
 	defer cancel()
 	var token string
-	if source := d.session.Config().Token; source != nil {
+	if source := d.session.Settings().Network.Token; source != nil {
 		if token, err = source(ctx); err != nil {
 			return nil, nil, 0, fmt.Errorf("getting the sign-in token: %w", err)
 		}

@@ -3,15 +3,16 @@ package node
 import (
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/zonemesh/zonemesh/mesh/internal/node/stream"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
 )
+
+// This file is what a game tells a node.
 
 // maxBacklog is how much may wait on a link before the game's reliable
 // messages are refused.
@@ -28,10 +29,10 @@ var (
 
 // metres converts and checks a state in the game's units.
 func (n *Node) metres(s motion.State) (motion.State, error) {
-	s = s.Scale(1 / n.cfg.World.UnitsPerMetre())
+	s = s.Scale(1 / n.st.World.UnitsPerMetre())
 	err := s.Validate()
 	if err != nil {
-		n.drops.Add(stats.InvalidMotion, 1)
+		n.st.Drop(stats.InvalidMotion)
 	}
 	return s, err
 }
@@ -42,13 +43,8 @@ func (n *Node) Move(s motion.State, teleport bool) error {
 	if err != nil {
 		return err
 	}
-	if teleport {
-		n.interest.Jump(s.Pos)
-	}
-	if teleport || n.interest.Move(s.Pos) {
-		n.dirty = true
-	}
-	n.stream.Move(metric, teleport)
+	n.interest.Move(s.Pos, teleport)
+	n.motionsync.Move(metric, teleport)
 	return nil
 }
 
@@ -58,54 +54,52 @@ func (n *Node) MoveEntity(id string, s motion.State, teleport bool) error {
 	if err != nil {
 		return err
 	}
-	z := n.replicate.Locate(id)
-	if z != zone.None && n.members.Host(z) != n.id {
-		return ErrNotHost
-	}
-	p := n.replicate.Replica(z)
-	if p == nil || p.Tagged(p.Tag(id)) != id {
+	index := n.st.Locate(id)
+	if index == zone.None {
 		return fmt.Errorf("there is no entity %.70q to move", id)
 	}
-	return n.stream.MoveEntity(stream.Key{Zone: z, Tag: p.Tag(id)}, metric, teleport)
+	if n.st.Host(index) != n.st.Self.ID {
+		return ErrNotHost
+	}
+	key := state.EntityKey{Zone: index, Tag: n.st.Zones.Get(index).Replica.Tag(id)}
+	if n.st.Tagged(key) != id {
+		return fmt.Errorf("there is no entity %.70q to move", id)
+	}
+	return n.motionsync.MoveEntity(key, metric, teleport)
 }
 
-// Update is the game's frame: it runs the node's duties as a host.
+// Update is the game's frame: it runs the handlers of the zones that the node hosts.
 func (n *Node) Update() {
-	n.members.Updated()
+	n.election.Updated()
 	n.Settle()
-	n.replicate.Duty()
-	n.stream.EndFrame()
+	n.replica.RunHandlers()
+	n.drain()
+	n.motionsync.EndFrame()
 }
 
 // Input sends an entity an input, and returns the number of its result.
 func (n *Node) Input(id, name, arg string) (uint32, error) {
-	if !n.admitted {
+	if !n.st.Signaler.Admitted {
 		return 0, ErrNotJoined
 	}
-	return n.replicate.Input(id, name, arg)
+	return n.inputs.Send(id, name, arg)
 }
 
 // Watch adds a zone to those that the node is in wherever it stands, or takes it away.
-func (n *Node) Watch(z zone.Index, on bool) error {
-	n.watched = slices.DeleteFunc(n.watched, func(w zone.Index) bool { return w == z })
-	if on && len(n.watched) == MaxWatched {
-		return fmt.Errorf("a peer can watch at most %d zones", MaxWatched)
-	}
-	if n.dirty = true; on {
-		n.watched = append(n.watched, z)
-	}
-	return nil
-}
+func (n *Node) Watch(z zone.Index, on bool) error { return n.interest.Watch(z, on) }
+
+// Leave says goodbye to everyone. The node takes no further turn.
+func (n *Node) Leave() { n.post(state.Leave{}) }
 
 // SetWilling says whether the node offers to host.
-func (n *Node) SetWilling(willing bool) { n.members.SetWilling(willing) }
+func (n *Node) SetWilling(willing bool) { n.election.SetWilling(willing) }
 
 // SetProfile changes the node's profile.
 func (n *Node) SetProfile(data string) error {
 	if len(data) > wire.MaxProfile {
 		return fmt.Errorf("the profile is %w: %d bytes, and the limit is %d", ErrTooLarge, len(data), wire.MaxProfile)
 	}
-	n.members.SetProfile(data)
+	n.presence.SetProfile(data)
 	return nil
 }
 
@@ -128,14 +122,15 @@ func (n *Node) SendPeer(to peer.ID, m wire.Game, reliable bool) error {
 	if err := checkMessage(m, reliable); err != nil {
 		return err
 	}
-	switch {
-	case to == n.id:
-		n.listener.Message(n.members.Self().Info, m, reliable)
+	if to == n.st.Self.ID {
+		n.st.Post(state.MessageReceived{From: n.st.Self, Game: m, Reliable: reliable})
 		return nil
-	case n.members.Get(to) == nil:
+	}
+	p := n.st.Peers.Get(to)
+	if p == nil {
 		return ErrNoPeer
 	}
-	return n.sendGame([]peer.ID{to}, m, reliable)
+	return n.sendGame([]*state.Peer{p}, m, reliable)
 }
 
 // SendZone sends a message of the game's to the other members of a zone.
@@ -143,31 +138,25 @@ func (n *Node) SendZone(z zone.Index, m wire.Game, reliable bool) error {
 	if err := checkMessage(m, reliable); err != nil {
 		return err
 	}
-	var to []peer.ID
-	for _, member := range n.members.Others() {
-		if member.In(z) != nil {
-			to = append(to, member.ID)
-		}
-	}
-	return n.sendGame(to, m, reliable)
+	return n.sendGame(n.st.Members(z), m, reliable)
 }
 
 // sendGame sends a reliable message to all or to none.
-func (n *Node) sendGame(to []peer.ID, m wire.Game, reliable bool) error {
+func (n *Node) sendGame(to []*state.Peer, m wire.Game, reliable bool) error {
 	if !reliable {
 		for _, p := range to {
-			n.stream.SendGame(p, &m)
+			d := n.st.NewDatagram(p)
+			d.Frames = wire.AppendGame(d.Frames, &m)
+			d.Payload.Game = uint64(len(d.Frames))
+			n.st.Post(d)
 		}
 		return nil
 	}
 	for _, p := range to {
-		if n.links.Backlog(p) > maxBacklog {
-			return fmt.Errorf("%w: over %d bytes for peer %v", ErrBusy, maxBacklog, p)
+		if p.Backlog > maxBacklog {
+			return fmt.Errorf("%w: over %d bytes for peer %v", ErrBusy, maxBacklog, p.ID)
 		}
 	}
-	encoded := wire.Append(nil, &m)
-	for _, p := range to {
-		n.links.Send(p, encoded)
-	}
+	n.st.Multicast(to, &m)
 	return nil
 }

@@ -5,7 +5,7 @@ package rtc
 import (
 	"time"
 
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/sctp"
 )
 
 const (
@@ -22,13 +22,13 @@ var guardByte = []byte{0}
 
 // guarding is a link's recent motion messages.
 type guarding struct {
-	policy    wire.Guard
+	policy    sctp.Guard
 	lastSent  time.Time
 	meanGap   time.Duration
 	healthyAt time.Time // when guards were last getting through
 }
 
-// sendMotion sends a datagram, behind a guard byte where wire.Guard says
+// sendMotion sends a datagram, behind a guard byte where sctp.Guard says
 // that one pays.
 //
 // Guards are retransmitted, and while any is missing the receiver acknowledges
@@ -39,7 +39,7 @@ type guarding struct {
 func (l *link) sendMotion(datagram []byte, rtt time.Duration) bool {
 	now := time.Now()
 	gap := min(now.Sub(l.lastSent), time.Second)
-	healthy := l.guard.BufferedAmount() <= uint64((rtt+wire.AckDelay)/max(l.meanGap, time.Millisecond))+2
+	healthy := l.guard.BufferedAmount() <= uint64((rtt+sctp.AckDelay)/max(l.meanGap, time.Millisecond))+2
 	switch {
 	case l.motion.BufferedAmount() > maxInFlight:
 		return false
@@ -48,7 +48,7 @@ func (l *link) sendMotion(datagram []byte, rtt time.Duration) bool {
 		if l.policy.Next(now.Sub(l.began), rtt) {
 			_ = l.guard.Send(guardByte) // a closed channel fails the next send too
 		}
-	case now.Sub(l.healthyAt) > outage && gap < rtt+wire.AckDelay/4:
+	case now.Sub(l.healthyAt) > outage && gap < rtt+sctp.AckDelay/4:
 		return false
 	}
 	l.lastSent = now

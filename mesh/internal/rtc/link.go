@@ -12,6 +12,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/links"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 )
 
@@ -37,7 +38,7 @@ const (
 // node never waits on it and nothing closes it from inside a callback.
 type link struct {
 	t     *Transport
-	id    wire.Link
+	id    state.Link
 	steps chan func() error
 
 	opened chan struct{}
@@ -53,7 +54,7 @@ type link struct {
 	engine
 }
 
-func newLink(t *Transport, id wire.Link) *link {
+func newLink(t *Transport, id state.Link) *link {
 	l := &link{t: t, id: id, began: time.Now(), steps: make(chan func() error, backlog), opened: make(chan struct{})}
 	l.ctx, l.close = context.WithCancel(context.Background())
 	return l
@@ -69,7 +70,7 @@ func (l *link) post(step func() error) {
 // tell gives the node news. A session that has ended has no use for it.
 func (l *link) tell(news func(*node.Node)) { _ = l.t.cfg.Turn(news) }
 
-func (l *link) lost(err error) { l.tell(func(n *node.Node) { n.Links().Lost(l.id, err) }) }
+func (l *link) lost(err error) { l.tell(func(n *node.Node) { n.Lost(l.id, err) }) }
 
 func (l *link) run(settings webrtc.Configuration, offer string) {
 	err := l.connect(settings)
@@ -104,13 +105,13 @@ func (l *link) connect(settings webrtc.Configuration) (err error) {
 		}
 		// As a step, it comes after the description that it belongs to.
 		l.post(func() error {
-			l.tell(func(n *node.Node) { n.Links().Gathered(l.id, c.ToJSON().Candidate) })
+			l.tell(func(n *node.Node) { n.Gathered(l.id, c.ToJSON().Candidate) })
 			return nil
 		})
 	})
 	l.pc.OnICEConnectionStateChange(func(state webrtc.ICEConnectionState) {
 		if state == webrtc.ICEConnectionStateConnected {
-			l.tell(func(n *node.Node) { n.Links().Connected(l.id) })
+			l.tell(func(n *node.Node) { n.Connected(l.id) })
 		}
 	})
 	l.pc.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
@@ -128,7 +129,7 @@ func (l *link) connect(settings webrtc.Configuration) (err error) {
 	return errors.Join(errs[:]...)
 }
 
-func (l *link) channel(label string, id uint16, init webrtc.DataChannelInit, receive func(*node.Node, wire.Link, []byte)) (*webrtc.DataChannel, error) {
+func (l *link) channel(label string, id uint16, init webrtc.DataChannelInit, receive func(*node.Node, state.Link, []byte)) (*webrtc.DataChannel, error) {
 	init.ID, init.Negotiated = &id, new(true)
 	dc, err := l.pc.CreateDataChannel(label, &init)
 	if err != nil {
@@ -136,7 +137,7 @@ func (l *link) channel(label string, id uint16, init webrtc.DataChannelInit, rec
 	}
 	dc.OnOpen(sync.OnceFunc(func() {
 		if l.completes(id) {
-			l.tell(func(n *node.Node) { n.Links().Opened(l.id) })
+			l.tell(func(n *node.Node) { n.Opened(l.id) })
 			close(l.opened)
 		}
 	}))
@@ -169,7 +170,7 @@ func (l *link) describe(offer string, options *webrtc.OfferOptions) error {
 	if err := l.pc.SetLocalDescription(description); err != nil {
 		return err
 	}
-	l.tell(func(n *node.Node) { n.Links().Described(l.id, withoutCandidates(description.SDP)) })
+	l.tell(func(n *node.Node) { n.Described(l.id, withoutCandidates(description.SDP)) })
 	return nil
 }
 

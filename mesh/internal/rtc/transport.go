@@ -10,7 +10,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
@@ -34,24 +34,24 @@ type Config struct {
 type Transport struct {
 	cfg     Config
 	servers []signaling.ICEServer
-	links   map[wire.Link]*link
+	links   map[state.Link]*link
 	network network
 	running sync.WaitGroup
 }
 
 // New returns a transport with no links.
-func New(cfg Config) *Transport { return &Transport{cfg: cfg, links: map[wire.Link]*link{}} }
+func New(cfg Config) *Transport { return &Transport{cfg: cfg, links: map[state.Link]*link{}} }
 
 // SetNetwork imposes conditions on every packet, in both directions.
 func (t *Transport) SetNetwork(c netem.Conditions) { t.network.impose(c) }
 
 // Dial starts a link by making an offer.
-func (t *Transport) Dial(id wire.Link, _ peer.ID) { t.start(id, "") }
+func (t *Transport) Dial(id state.Link, _ peer.ID) { t.start(id, "") }
 
 // Accept starts a link by answering an offer.
-func (t *Transport) Accept(id wire.Link, _ peer.ID, offer string) { t.start(id, offer) }
+func (t *Transport) Accept(id state.Link, _ peer.ID, offer string) { t.start(id, offer) }
 
-func (t *Transport) start(id wire.Link, offer string) {
+func (t *Transport) start(id state.Link, offer string) {
 	l := newLink(t, id)
 	t.links[id] = l
 	settings := t.settings(t.servers)
@@ -59,7 +59,7 @@ func (t *Transport) start(id wire.Link, offer string) {
 }
 
 // Restart looks for a new path for an open link, with the newest credentials.
-func (t *Transport) Restart(id wire.Link, offer string) {
+func (t *Transport) Restart(id state.Link, offer string) {
 	l, settings := t.links[id], t.settings(t.servers)
 	l.post(func() error {
 		if err := l.pc.SetConfiguration(settings); err != nil {
@@ -70,7 +70,7 @@ func (t *Transport) Restart(id wire.Link, offer string) {
 }
 
 // Complete gives an offer its answer.
-func (t *Transport) Complete(id wire.Link, answer string) {
+func (t *Transport) Complete(id state.Link, answer string) {
 	l := t.links[id]
 	l.post(func() error {
 		return l.pc.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer})
@@ -78,7 +78,7 @@ func (t *Transport) Complete(id wire.Link, answer string) {
 }
 
 // AddCandidate gives a link one of the peer's addresses.
-func (t *Transport) AddCandidate(id wire.Link, candidate string) {
+func (t *Transport) AddCandidate(id state.Link, candidate string) {
 	l := t.links[id]
 	l.post(func() error {
 		// One that can't be used, such as a browser's mDNS name, leaves the others to try.
@@ -88,29 +88,29 @@ func (t *Transport) AddCandidate(id wire.Link, candidate string) {
 }
 
 // SendControl queues a chunk on an open link.
-func (t *Transport) SendControl(id wire.Link, chunk []byte) {
+func (t *Transport) SendControl(id state.Link, chunk []byte) {
 	// This fails only on a channel that has closed, which its handler reports.
 	_ = t.links[id].control.Send(chunk)
 }
 
 // Unacknowledged returns the control bytes that an open link still holds.
-func (t *Transport) Unacknowledged(id wire.Link) int {
+func (t *Transport) Unacknowledged(id state.Link) int {
 	return int(t.links[id].control.BufferedAmount())
 }
 
 // SendMotion sends a datagram on an open link, or drops it.
-func (t *Transport) SendMotion(id wire.Link, datagram []byte, rtt time.Duration) bool {
+func (t *Transport) SendMotion(id state.Link, datagram []byte, rtt time.Duration) bool {
 	return t.links[id].sendMotion(datagram, rtt)
 }
 
 // Close ends a link in the background.
-func (t *Transport) Close(id wire.Link) {
+func (t *Transport) Close(id state.Link) {
 	t.links[id].close()
 	delete(t.links, id)
 }
 
 // Describe adds the paths and the counts at the sockets to a snapshot.
-func (t *Transport) Describe(s *stats.Session, links []wire.Link) {
+func (t *Transport) Describe(s *stats.Session, links []state.Link) {
 	t.network.total.read(&s.Sent, &s.Received)
 	for i, id := range links {
 		if l := t.links[id]; l != nil {

@@ -23,37 +23,36 @@ const IdleRefresh = time.Second
 // slowest is the longest interval that a crowd thins samples to.
 const slowest = 800 * time.Millisecond
 
-// ErrPolicy is wrapped by the error for a [Policy] that can't work.
+// ErrPolicy is wrapped by the error for a [motion.Policy] that can't work.
 var ErrPolicy = errors.New("invalid motion policy")
 
-// Policy is a game's, with its defaults and what follows from them.
-type Policy motion.Policy
+// These give a game's policy its defaults.
 
-func (p Policy) refresh() time.Duration { return cmp.Or(p.Refresh, 200*time.Millisecond) }
-func (p Policy) tolerance() float64     { return cmp.Or(p.Tolerance, 0.12) }
-func (p Policy) horizon() time.Duration { return cmp.Or(p.Horizon, 250*time.Millisecond) }
+func refresh(p *motion.Policy) time.Duration { return cmp.Or(p.Refresh, 200*time.Millisecond) }
+func tolerance(p *motion.Policy) float64     { return cmp.Or(p.Tolerance, 0.12) }
+func horizon(p *motion.Policy) time.Duration { return cmp.Or(p.Horizon, 250*time.Millisecond) }
 
 // swing makes refreshes alternately a little early and a little late. SCTP
 // acknowledges two packets with one if they are less than 200 ms apart, so at
 // the default refresh this saves one acknowledgement in four.
-func (p Policy) swing(late bool) time.Duration {
-	swing := min(p.refresh()/12, p.horizon()-p.refresh())
+func swing(p *motion.Policy, late bool) time.Duration {
+	by := min(refresh(p)/12, horizon(p)-refresh(p))
 	if late {
-		return swing
+		return by
 	}
-	return -swing
+	return -by
 }
 
 // reach is how far a receiver may extrapolate.
-func (p Policy) reach() time.Duration {
+func reach(p *motion.Policy) time.Duration {
 	if p.NoExtrapolation {
 		return 0
 	}
-	return p.horizon()
+	return horizon(p)
 }
 
 // Validate says what is wrong with p, or returns nil.
-func (p Policy) Validate() error {
+func Validate(p *motion.Policy) error {
 	switch {
 	case p.Refresh < 0:
 		return fmt.Errorf("%w: Refresh %v is negative", ErrPolicy, p.Refresh)
@@ -61,20 +60,20 @@ func (p Policy) Validate() error {
 		return fmt.Errorf("%w: Horizon %v is not between 0 and 1s", ErrPolicy, p.Horizon)
 	case p.Tolerance < 0 || math.IsNaN(p.Tolerance):
 		return fmt.Errorf("%w: Tolerance %v is not a distance", ErrPolicy, p.Tolerance)
-	case p.refresh() > p.horizon():
+	case refresh(p) > horizon(p):
 		return fmt.Errorf("%w: Refresh %v outlasts Horizon %v, so players would freeze between samples; shorten Refresh or lengthen Horizon",
-			ErrPolicy, p.refresh(), p.horizon())
+			ErrPolicy, refresh(p), horizon(p))
 	}
 	return nil
 }
 
 // cushion is how long a receiver waits beyond the samples' travel time.
-func (p Policy) cushion(ceiling time.Duration, pace Pace) time.Duration {
+func cushion(p *motion.Policy, ceiling time.Duration, pace Pace) time.Duration {
 	const frame = 20 * time.Millisecond // a sample leaves on the frame after it falls due
 	interval := pace.Interval(ceiling)
 	switch {
 	case p.NoExtrapolation:
-		return max(interval, p.refresh()+p.swing(true)) + frame
+		return max(interval, refresh(p)+swing(p, true)) + frame
 	case pace > 0:
 		return interval
 	}

@@ -91,7 +91,7 @@ func FuzzSample(f *testing.F) {
 	f.Add(append([]byte{0x5f}, bytes.Repeat([]byte{0x80, 0, 0, 0}, 24)...))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		var track sampling.Track
-		var policy sampling.Policy
+		var policy motion.Policy
 		for now := time.Hour; len(b) >= sampling.SampleSize; b, now = b[sampling.SampleSize:], now+time.Duration(b[3])*10*ms {
 			var s, again sampling.Sample
 			if s.Decode(b, today) != nil {

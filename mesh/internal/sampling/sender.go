@@ -54,14 +54,14 @@ type Sender struct {
 }
 
 // Due reports whether s should be sent now.
-func (d *Sender) Due(now time.Duration, s *Subject, p *Policy, r Rate) bool {
+func (d *Sender) Due(now time.Duration, s *Subject, p *motion.Policy, r Rate) bool {
 	if !d.started {
 		return true
 	}
 	if now < d.next {
 		return false
 	}
-	refresh, tolerance := p.refresh()+p.swing(d.long), p.tolerance()
+	refresh, tolerance := refresh(p)+swing(p, d.long), tolerance(p)
 	if resting(s.State) {
 		refresh, tolerance = IdleRefresh, restStep
 	} else if r.Lossy {

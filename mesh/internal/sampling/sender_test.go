@@ -37,7 +37,7 @@ func stopsAt(stop float64) path {
 func sendTimes(p path, r sampling.Rate, step, from, until time.Duration) (times []time.Duration) {
 	var sender sampling.Sender
 	for now := time.Duration(0); now < until; now += step {
-		if s := (sampling.Subject{State: p(now.Seconds())}); sender.Due(now, &s, &sampling.Policy{}, r) {
+		if s := (sampling.Subject{State: p(now.Seconds())}); sender.Due(now, &s, &motion.Policy{}, r) {
 			if sender.Sent(now, &s, r); now >= from {
 				times = append(times, now)
 			}
@@ -80,12 +80,12 @@ func TestAStopIsSentThreeTimes(t *testing.T) {
 }
 
 func TestAPolicyThatWouldFreezePlayersIsRefused(t *testing.T) {
-	for _, p := range []sampling.Policy{{Refresh: 300 * ms}, {Horizon: 100 * ms}, {Refresh: -1}, {Horizon: time.Minute}, {Tolerance: math.NaN()}} {
-		if err := p.Validate(); !errors.Is(err, sampling.ErrPolicy) {
+	for _, p := range []motion.Policy{{Refresh: 300 * ms}, {Horizon: 100 * ms}, {Refresh: -1}, {Horizon: time.Minute}, {Tolerance: math.NaN()}} {
+		if err := sampling.Validate(&p); !errors.Is(err, sampling.ErrPolicy) {
 			t.Errorf("%+v: %v", p, err)
 		}
 	}
-	if err := (sampling.Policy{Refresh: 300 * ms, Horizon: 300 * ms}).Validate(); err != nil {
+	if err := sampling.Validate(&motion.Policy{Refresh: 300 * ms, Horizon: 300 * ms}); err != nil {
 		t.Error(err)
 	}
 }

@@ -52,7 +52,7 @@ type Track struct {
 
 // Add takes a sample that arrived now from a zone whose shortest gap between
 // samples is ceiling. It reports false for one that is out of date.
-func (t *Track) Add(now time.Duration, s *Sample, p *Policy, ceiling time.Duration) bool {
+func (t *Track) Add(now time.Duration, s *Sample, p *motion.Policy, ceiling time.Duration) bool {
 	if t.size > 0 && s.Time <= t.newest().at && t.newest().at-s.Time < outlier {
 		return false
 	}
@@ -76,7 +76,7 @@ func (t *Track) Add(now time.Duration, s *Sample, p *Policy, ceiling time.Durati
 	}
 	t.measure(transit)
 	t.stale, t.revised, t.arrived, t.teleports = false, true, now, s.Teleports
-	t.cushion = p.cushion(ceiling, s.Pace)
+	t.cushion = cushion(p, ceiling, s.Pace)
 	if !t.showing {
 		t.lag = t.target()
 	}
@@ -112,11 +112,13 @@ func (t *Track) Latest() (motion.State, bool) {
 func (t *Track) LatestTime() time.Duration { return t.newest().at }
 
 // Past is [History.At] with the policy's horizon.
-func (t *Track) Past(at time.Duration, p *Policy) (motion.State, bool) { return t.At(at, p.reach()) }
+func (t *Track) Past(at time.Duration, p *motion.Policy) (motion.State, bool) {
+	return t.At(at, reach(p))
+}
 
 // Show returns what to draw now, or false before the first sample. Call it
 // once a frame: it also advances the easing and the delay.
-func (t *Track) Show(now time.Duration, p *Policy) (Shown, bool) {
+func (t *Track) Show(now time.Duration, p *motion.Policy) (Shown, bool) {
 	if t.size == 0 {
 		return Shown{}, false
 	}
@@ -124,7 +126,7 @@ func (t *Track) Show(now time.Duration, p *Policy) (Shown, bool) {
 		t.advance(now-t.shownAt, p)
 	}
 	at := now - t.lag
-	m := t.lookUp(at, p.reach())
+	m := t.lookUp(at, reach(p))
 	if !t.showing || m.epoch != t.base.epoch {
 		t.offset, t.twist = motion.Vec{}, 0
 	}
@@ -136,14 +138,14 @@ func (t *Track) Show(now time.Duration, p *Policy) (Shown, bool) {
 	if last := t.newest(); resting(last.State) {
 		shown.Held = now-t.arrived > 3*IdleRefresh
 	} else {
-		shown.Held = at-last.at > p.reach()
+		shown.Held = at-last.at > reach(p)
 	}
 	return shown, true
 }
 
-func (t *Track) advance(dt time.Duration, p *Policy) {
+func (t *Track) advance(dt time.Duration, p *motion.Policy) {
 	if t.revised {
-		m := t.lookUp(t.shownAt-t.lag, p.reach())
+		m := t.lookUp(t.shownAt-t.lag, reach(p))
 		t.offset = t.offset.Add(t.base.Pos.Sub(m.Pos))
 		t.twist += turn(m.Yaw, t.base.Yaw)
 	}

@@ -4,13 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/links"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/replicate"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
-	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/stats"
-	"github.com/zonemesh/zonemesh/zone"
 )
 
 // Limits on what waits for the next Update, input results aside.
@@ -19,112 +14,75 @@ const (
 	MaxEventBytes = 8 << 20
 )
 
-// Kind says which of package mesh's events an Event stands for.
-type Kind uint8
+// turnReportInterval is the least time between two reports of a refusal by TURN.
+// Every link would otherwise give its own.
+const turnReportInterval = time.Minute
 
-// The kinds.
-const (
-	Ready Kind = iota
-	Failed
-	Synced
-	ZoneChanged
-	ZoneFull
-	PlayerJoined
-	PlayerLeft
-	ProfileChanged
-	HostChanged
-	AttributeChanged
-	Spawned
-	Despawned
-	Result
-	Message
-	DirectoryChanged
-	LinkFailed
-	TURNRefused
-	Saved
-	StoreChanged
-	Resync
-)
-
-// Event has the fields of all kinds. Package mesh gives each its own type.
-type Event struct {
-	Kind     Kind
-	Zone     string
-	Player   Player // or just its Info
-	Entity   Entity
-	Name     string // of an attribute, topic, stage or zone; or a reason
-	Value    entity.Value
-	Data     string
-	Reliable bool
-	Counts   [2]int
-	Outcome  replicate.Outcome
-	Err      error
-}
-
-// inbox is the node's Listener. It queues only what can't be read off the node
-// later; all other events are the differences between two views, and so can't
-// pile up.
+// inbox queues only what can't be read off the node later. All the game's other
+// events are the differences between two views, and so can't pile up.
 type inbox struct {
-	session       *Session
-	events        []Event
+	events        []state.Event
 	queued, bytes int
 	overflowed    bool
 }
 
-func (in *inbox) push(e Event) {
-	if in.queued == MaxEvents || in.bytes+len(e.Data) > MaxEventBytes {
-		in.session.node.Drop(stats.Overflow, in.queued)
-		in.events = slices.DeleteFunc(in.events, func(e Event) bool { return e.Kind != Result })
+// observe takes each of the node's events.
+func (s *Session) observe(e state.Event) {
+	if s.tracer != nil {
+		s.tracer.Observe(e)
+	}
+	log := s.settings.Logger
+	switch event := e.(type) {
+	case state.MessageReceived:
+		s.push(e, len(event.Data))
+	case state.InputEnded:
+		s.inbox.events = append(s.inbox.events, e)
+	case state.ZoneFull:
+		s.push(e, 0)
+	case state.LinkClosed:
+		log.Debug("link closed", "peer", event.Peer.ID, "cause", event.Peer.Closed)
+	case state.LinkFailed:
+		log.Info("link failed", "peer", event.Peer, "stage", event.Stage, "error", event.Err)
+		s.push(e, 0)
+	case state.TURNRefused:
+		if now := s.node.State().Now.Local; now >= s.turnQuietUntil {
+			s.turnQuietUntil = now + turnReportInterval
+			log.Warn("TURN refused", "error", event.Err)
+			s.push(e, 0)
+		}
+	case state.Load:
+		s.load(event)
+	case state.Save:
+		s.save(event)
+	}
+}
+
+func (s *Session) push(e state.Event, size int) {
+	in := &s.inbox
+	if in.queued == MaxEvents || in.bytes+size > MaxEventBytes {
+		s.node.State().Drops.Add(stats.Overflow, uint64(in.queued))
+		in.events = slices.DeleteFunc(in.events, func(e state.Event) bool {
+			_, isResult := e.(state.InputEnded)
+			return !isResult
+		})
 		in.queued, in.bytes, in.overflowed = 0, 0, true
 	}
-	in.events, in.queued, in.bytes = append(in.events, e), in.queued+1, in.bytes+len(e.Data)
+	in.events = append(in.events, e)
+	in.queued++
+	in.bytes += size
 }
 
-// drain appends the queued events to out.
-func (in *inbox) drain(out []Event) []Event {
-	if in.overflowed {
-		out = append(out, Event{Kind: Resync})
-	}
-	for _, e := range in.events {
-		if e.Kind != Result {
-			continue
+// takeNews empties the inbox.
+func (s *Session) takeNews() (news []state.Event, overflowed bool) {
+	news, overflowed = s.inbox.events, s.inbox.overflowed
+	s.inbox = inbox{}
+	for _, e := range news {
+		if result, is := e.(state.InputEnded); is {
+			delete(s.inputs, result.Seq)
+			if s.tracer != nil {
+				s.tracer.Handed(result)
+			}
 		}
-		if delete(in.session.inputs, e.Outcome.Seq); in.session.tracer != nil {
-			in.session.tracer.Handed(e.Outcome)
-		}
 	}
-	out = append(out, in.events...)
-	*in = inbox{session: in.session}
-	return out
-}
-
-func (in *inbox) Message(from peer.Info, m wire.Game, reliable bool) {
-	in.push(Event{Kind: Message, Player: Player{Info: from}, Name: m.Topic, Data: m.Data, Reliable: reliable})
-}
-
-func (in *inbox) Ended(o replicate.Outcome) {
-	in.events = append(in.events, Event{Kind: Result, Outcome: o})
-}
-
-func (in *inbox) Unlinked(id peer.ID, cause links.Cause) {
-	in.session.cfg.Logger.Debug("link closed", "peer", id, "cause", cause)
-	in.session.unlinked(id, cause)
-}
-
-func (in *inbox) LinkFailed(id peer.ID, stage links.Stage, err error) {
-	in.session.cfg.Logger.Info("link failed", "peer", id, "stage", stage, "error", err)
-	in.push(Event{Kind: LinkFailed, Player: Player{Info: peer.Info{ID: id}}, Name: string(stage), Err: err})
-}
-
-// TURNRefused gives one event a minute, where every link would give its own.
-func (in *inbox) TURNRefused(why error) {
-	if s := in.session; s.node.Now().Local >= s.quietUntil {
-		s.quietUntil = s.node.Now().Local + time.Minute
-		s.cfg.Logger.Warn("TURN refused", "error", why)
-		in.push(Event{Kind: TURNRefused, Err: why})
-	}
-}
-
-func (in *inbox) ZoneFull(z zone.Index) {
-	in.push(Event{Kind: ZoneFull, Zone: in.session.cfg.World.Zone(z).Name})
+	return news, overflowed
 }

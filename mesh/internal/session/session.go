@@ -1,24 +1,23 @@
-// Package session stands between a game and a node. It holds the one mutex,
-// gives the node its turns, and fixes a view of it for each frame.
+// Package session stands between a game, a driver and a node. It holds the one
+// mutex, gives the node its turns, calls the store, and keeps what happens
+// between two frames for the game's next Update.
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/replicate"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
-	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/stats"
-	"github.com/zonemesh/zonemesh/motion"
 )
 
 // Driver is a network and a clock, real or simulated. Its methods are called
@@ -33,7 +32,7 @@ type Driver interface {
 	// WakeAt asks for a Turn no later than a local time.
 	WakeAt(time.Duration)
 	// Describe adds what only the driver knows to a snapshot of these links.
-	Describe(*stats.Session, []wire.Link)
+	Describe(*stats.Session, []state.Link)
 	SetNetwork(netem.Conditions)
 	// Go does slow work elsewhere, within a limit, and gives its news a Turn.
 	Go(limit time.Duration, work func(context.Context) (news func(*node.Node)))
@@ -46,29 +45,29 @@ type Driver interface {
 // Tracer watches a session's inner workings, for checking invariants. It is
 // called under the session's mutex.
 type Tracer interface {
-	node.Tracer
+	// Observe sees each of the node's events.
+	Observe(state.Event)
 	// Sent reports an input that the game made, and Handed a result that it got.
 	Sent(seq uint32)
-	Handed(replicate.Outcome)
+	Handed(state.InputEnded)
 }
 
-// Session is a mesh.Session.
+// Session is the part of a mesh.Session that the game shares with the network.
 type Session struct {
-	cfg    Config
-	key    ed25519.PrivateKey
-	driver Driver
-	tracer Tracer
+	settings Settings
+	key      ed25519.PrivateKey
+	driver   Driver
+	tracer   Tracer
 
-	mu         sync.Mutex
-	node       *node.Node
-	inbox      inbox
-	err        error             // why the session has ended
-	settled    chan struct{}     // closed once it is ready or has ended
-	waiting    bool              // settled is still open
-	inputs     map[uint32]string // the entity of each whose result the game has yet to get
-	quietUntil time.Duration     // about TURN
+	mu             sync.Mutex
+	node           *node.Node
+	inbox          inbox
+	err            error             // why the session has ended
+	settled        chan struct{}     // closed once it is ready or has ended
+	waiting        bool              // settled is still open
+	inputs         map[uint32]string // the entity of each whose result the game has yet to get
+	turnQuietUntil time.Duration     // no further refusal by TURN is reported before then
 
-	view
 	// updating is touched only by the game's goroutine, so if a command finds
 	// it set, that command is from a handler, and would deadlock.
 	updating bool
@@ -77,37 +76,30 @@ type Session struct {
 
 // New returns a session that waits for its driver to bring a welcome. All its
 // randomness, its key included, comes from the seed. The tracer may be nil.
-func New(cfg Config, seed [32]byte, driver Driver, tracer Tracer) (*Session, error) {
-	if err := cfg.complete(); err != nil {
-		return nil, err
-	}
+func New(settings Settings, seed [32]byte, driver Driver, tracer Tracer) (*Session, error) {
+	settings.Logger = cmp.Or(settings.Logger, slog.New(slog.DiscardHandler))
 	source := rand.NewChaCha8(seed)
 	keySeed := make([]byte, ed25519.SeedSize)
 	_, _ = source.Read(keySeed) // it never fails
-	s := &Session{cfg: cfg, key: ed25519.NewKeyFromSeed(keySeed), driver: driver, tracer: tracer, settled: make(chan struct{}), waiting: true}
-	s.inbox.session = s
-	var store saves.Driver
-	if cfg.Store != nil {
-		store = (*storekeeper)(s)
+	s := &Session{
+		settings: settings,
+		key:      ed25519.NewKeyFromSeed(keySeed),
+		driver:   driver,
+		tracer:   tracer,
+		settled:  make(chan struct{}),
+		waiting:  true,
+		inputs:   map[uint32]string{},
 	}
-	s.node = node.New(node.Config{
-		Key: s.key, Random: rand.New(source), Name: cfg.Name,
-		World: cfg.World, Policy: sampling.Policy(cfg.Motion), Spectator: cfg.Spectator,
-		Budget: cfg.UploadBudget, MaxLinks: cfg.MaxLinks, Store: store, Tracer: tracer,
-	}, driver, &s.inbox, driver.Now())
-	s.view = newView(s)
-	s.node.SetWilling(!cfg.NoHost)
-	if err := s.node.SetProfile(cfg.Profile); err != nil {
+	var err error
+	s.node, err = node.New(settings.Node, s.key, rand.New(source), driver, s.observe, driver.Now())
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
-	}
-	if err := s.node.Move(motion.State{Pos: *cfg.Start}, true); err != nil {
-		return nil, fmt.Errorf("%w: Start: %w", ErrConfig, err)
 	}
 	return s, nil
 }
 
-// Config returns the configuration, with its defaults filled in.
-func (s *Session) Config() *Config { return &s.cfg }
+// Settings returns those that it was made with.
+func (s *Session) Settings() *Settings { return &s.settings }
 
 // Turn gives the node a turn in which f, unless it is nil, acts on it. Once the
 // session has ended it only returns why.
@@ -157,6 +149,38 @@ func (s *Session) Peek(f func(*node.Node)) {
 	f(s.node)
 }
 
+// Read is Peek for the game's goroutine, which in a handler has the mutex already.
+func (s *Session) Read(f func(*node.Node)) {
+	if s.updating {
+		f(s.node)
+	} else {
+		s.Peek(f)
+	}
+}
+
+// Frame is what one Update shows to the game's view.
+type Frame struct {
+	Node *node.Node
+	// Joined says that the node has been ready, and Err why the session has ended.
+	Joined bool
+	Err    error
+	// News is what has happened since the last frame and can't be read off the
+	// node. Overflowed says that some of it was dropped.
+	News       []state.Event
+	Overflowed bool
+}
+
+// Update runs the host's handlers, and then calls view with the mutex still held.
+func (s *Session) Update(view func(Frame)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.updating = true
+	defer func() { s.updating = false }()
+	_ = s.turn((*node.Node).Update) // the frame has the error
+	news, overflowed := s.takeNews()
+	view(Frame{Node: s.node, Joined: !s.waiting, Err: s.err, News: news, Overflowed: overflowed})
+}
+
 func (s *Session) settle() {
 	if s.waiting {
 		s.waiting = false
@@ -194,7 +218,7 @@ func (s *Session) Err() error {
 func (s *Session) Close() {
 	s.Fail(ErrClosed)
 	s.shutdown.Do(func() {
-		s.flush()
+		s.saveRest()
 		s.driver.Shutdown()
 	})
 }
@@ -211,10 +235,8 @@ func (s *Session) Input(id, name string, arg []byte) (seq uint32, err error) {
 		if seq, err = n.Input(id, name, string(arg)); err != nil {
 			return err
 		}
-		if s.inputs == nil {
-			s.inputs = map[uint32]string{}
-		}
-		if s.inputs[seq] = id; s.tracer != nil {
+		s.inputs[seq] = id
+		if s.tracer != nil {
 			s.tracer.Sent(seq)
 		}
 		return nil
@@ -226,10 +248,12 @@ func (s *Session) Input(id, name string, arg []byte) (seq uint32, err error) {
 func (s *Session) Now() time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _ = s.turn(nil); !s.node.Admitted() {
+	_ = s.turn(nil) // a session that has ended has no room time
+	st := s.node.State()
+	if !st.Signaler.Admitted {
 		return time.Time{}
 	}
-	return time.Unix(0, int64(s.node.Now().Room))
+	return time.Unix(0, int64(st.Now.Room))
 }
 
 // Stats returns a snapshot of the links.

@@ -4,7 +4,8 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/sctp"
 )
 
 // This file is a link's reliable channel, which behaves as pion's does with the
@@ -35,7 +36,7 @@ type packet struct {
 
 // SendControl sends a chunk until it gets through. So loss costs delay, for
 // that chunk and for all behind it, and each retransmission costs its bytes.
-func (p *Peer) SendControl(id wire.Link, data []byte) {
+func (p *Peer) SendControl(id state.Link, data []byte) {
 	e := p.ends[id]
 	data = e.tamper(Control, data)
 	if data != nil {
@@ -44,13 +45,13 @@ func (p *Peer) SendControl(id wire.Link, data []byte) {
 }
 
 func (e *end) sendControl(data []byte) {
-	packets, size := wire.Cost(len(data))
+	packets, size := sctp.Cost(len(data))
 	latency := e.owner.sim.latency(e.owner, e.other.owner)
-	c := &chunk{from: e, number: e.next, data: data, missing: packets, timeout: min(3*latency+wire.AckDelay, maxTimeout)}
+	c := &chunk{from: e, number: e.next, data: data, missing: packets, timeout: min(3*latency+sctp.AckDelay, maxTimeout)}
 	e.next++
 	e.unacknowledged += len(data)
 	for range packets {
-		(&packet{chunk: c, size: size / packets, acknowledgedAt: wire.Never}).transmit()
+		(&packet{chunk: c, size: size / packets, acknowledgedAt: state.Never}).transmit()
 	}
 }
 
@@ -143,4 +144,4 @@ func (e *end) awaitAck(size int, queueing time.Duration) {
 }
 
 // Unacknowledged returns the control bytes in flight.
-func (p *Peer) Unacknowledged(id wire.Link) int { return p.ends[id].unacknowledged }
+func (p *Peer) Unacknowledged(id state.Link) int { return p.ends[id].unacknowledged }

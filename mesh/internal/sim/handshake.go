@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -17,7 +17,7 @@ const (
 	openingRetry           = 200 * time.Millisecond
 )
 
-func (p *Peer) newEnd(id wire.Link) *end {
+func (p *Peer) newEnd(id state.Link) *end {
 	p.sim.serial++
 	e := &end{id: id, owner: p, description: fmt.Sprintf("v=0 %d", p.sim.serial), early: map[uint64][]byte{}}
 	p.ends[id] = e
@@ -27,18 +27,18 @@ func (p *Peer) newEnd(id wire.Link) *end {
 
 func (e *end) describe() {
 	e.owner.sim.After(time.Millisecond, func() {
-		e.owner.deliver(func(n *node.Node) { n.Links().Described(e.id, e.description) })
+		e.owner.deliver(func(n *node.Node) { n.Described(e.id, e.description) })
 	})
 }
 
 // Dial makes an offer.
-func (p *Peer) Dial(id wire.Link, _ peer.ID) {
+func (p *Peer) Dial(id state.Link, _ peer.ID) {
 	e := p.newEnd(id)
 	p.sim.offers[e.description] = e
 }
 
 // Accept answers an offer.
-func (p *Peer) Accept(id wire.Link, _ peer.ID, offer string) {
+func (p *Peer) Accept(id state.Link, _ peer.ID, offer string) {
 	if e, offerer := p.newEnd(id), p.sim.offers[offer]; offerer != nil {
 		e.other, offerer.other = offerer, e
 		e.route, offerer.route = p.sim.route(p, offerer.owner), p.sim.route(offerer.owner, p)
@@ -46,13 +46,13 @@ func (p *Peer) Accept(id wire.Link, _ peer.ID, offer string) {
 }
 
 // Restart gives up a link's path, and makes an offer or an answer for another.
-func (p *Peer) Restart(id wire.Link, _ string) {
+func (p *Peer) Restart(id state.Link, _ string) {
 	p.ends[id].pathless = true
 	p.ends[id].describe()
 }
 
 // Complete starts the handshake, or an open link's search for a path.
-func (p *Peer) Complete(id wire.Link, answer string) {
+func (p *Peer) Complete(id state.Link, answer string) {
 	switch e := p.ends[id]; {
 	case e.other == nil || e.other.description != answer:
 	case e.open:
@@ -83,7 +83,7 @@ func (e *end) findPath(trip int) {
 }
 
 // AddCandidate does nothing: a simulated description holds all there is to know.
-func (p *Peer) AddCandidate(wire.Link, string) {}
+func (p *Peer) AddCandidate(state.Link, string) {}
 
 // shake makes one trip of the handshake, from e.
 func (e *end) shake(trip int) {
@@ -99,10 +99,10 @@ func (e *end) shake(trip int) {
 	s.After(delays[0], func() {
 		switch trip {
 		case iceTrips, iceTrips + 1:
-			to.owner.deliver(func(n *node.Node) { n.Links().Connected(to.id) })
+			to.owner.deliver(func(n *node.Node) { n.Connected(to.id) })
 		case openingTrips - 1, openingTrips:
 			to.open, to.pathAt = true, s.now
-			to.owner.deliver(func(n *node.Node) { n.Links().Opened(to.id) })
+			to.owner.deliver(func(n *node.Node) { n.Opened(to.id) })
 		}
 		if trip < openingTrips {
 			to.shake(trip + 1)

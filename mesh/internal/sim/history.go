@@ -126,7 +126,9 @@ func (hs holdings) hasHad(h *history, c *commit, since time.Duration) bool {
 	return hs.has(h, c) && hs.at(h, since).descendsFrom(c)
 }
 
-func (p *Peer) roomKey() roomKey { return roomKey{p.Session.Config().Game, p.node.Room()} }
+func (p *Peer) roomKey() roomKey {
+	return roomKey{p.st.Signaler.Claims.Game, p.st.Signaler.Claims.Room}
+}
 
 // history returns that of an entity of p's room.
 func (p *Peer) history(id string) *history {

@@ -7,7 +7,8 @@ import (
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/links"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/sctp"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
@@ -16,7 +17,7 @@ const drainLimit = time.Second
 
 // end is one side of a link.
 type end struct {
-	id          wire.Link
+	id          state.Link
 	owner       *Peer
 	other       *end
 	route       *route // towards the other
@@ -31,7 +32,7 @@ type end struct {
 	early          map[uint64][]byte // those that overtook a lost one
 	unacknowledged int
 
-	guard wire.Guard
+	guard sctp.Guard
 	ackBy time.Duration // an acknowledgement is being held until then
 	// ackQueueing and ackPassed are the fate of the last one.
 	ackQueueing    time.Duration
@@ -72,10 +73,10 @@ func (e *end) arrive(size int) (time.Duration, bool) {
 		e.ackBy = 0
 		return e.ackQueueing, e.ackPassed
 	}
-	e.ackBy = s.now + wire.AckDelay
-	e.countSent(1, wire.AckCost)
-	e.other.countReceived(1, wire.AckCost)
-	e.ackQueueing, e.ackPassed = s.queueing(e.owner, e.other.owner, e.route, wire.AckCost)
+	e.ackBy = s.now + sctp.AckDelay
+	e.countSent(1, sctp.AckCost)
+	e.other.countReceived(1, sctp.AckCost)
+	e.ackQueueing, e.ackPassed = s.queueing(e.owner, e.other.owner, e.route, sctp.AckCost)
 	return e.ackQueueing, e.ackPassed
 }
 
@@ -90,7 +91,7 @@ func (e *end) tamper(c Channel, message []byte) []byte {
 }
 
 // SendMotion sends a datagram, once.
-func (p *Peer) SendMotion(id wire.Link, datagram []byte, rtt time.Duration) bool {
+func (p *Peer) SendMotion(id state.Link, datagram []byte, rtt time.Duration) bool {
 	e := p.ends[id]
 	if p.holding {
 		p.held.bytes = append(p.held.bytes, datagram...)
@@ -109,7 +110,7 @@ type held struct {
 }
 
 type heldSend struct {
-	link wire.Link
+	link state.Link
 	size int
 	rtt  time.Duration
 }
@@ -119,7 +120,7 @@ type heldSend struct {
 // costs can be measured.
 func (p *Peer) Hold(on bool) {
 	if p.holding = on; on {
-		p.held = held{slices.Grow(p.held.bytes[:0], 1<<16), slices.Grow(p.held.sends[:0], 1<<10), wire.Never}
+		p.held = held{slices.Grow(p.held.bytes[:0], 1<<16), slices.Grow(p.held.sends[:0], 1<<10), state.Never}
 		return
 	}
 	rest := p.held.bytes
@@ -132,9 +133,9 @@ func (p *Peer) Hold(on bool) {
 
 func (e *end) sendMotion(datagram []byte, rtt time.Duration) {
 	s, to := e.owner.sim, e.other
-	packets, size := wire.Cost(len(datagram))
+	packets, size := sctp.Cost(len(datagram))
 	if e.guard.Next(s.now, rtt) {
-		size += wire.GuardCost
+		size += sctp.GuardCost
 	}
 	delays, copies := e.transmit(packets, size)
 	for _, delay := range delays[:copies] {
@@ -156,7 +157,7 @@ func (e *end) note(message []byte) {
 }
 
 // Close drains a link, then tells the other end in one packet that may be lost.
-func (p *Peer) Close(id wire.Link) {
+func (p *Peer) Close(id state.Link) {
 	e := p.ends[id]
 	delete(p.ends, id)
 	delete(p.sim.offers, e.description)
@@ -174,10 +175,10 @@ func (e *end) drain() {
 	if e.gone = true; !notify {
 		return
 	}
-	if delays, copies := e.transmit(1, wire.AckCost); copies > 0 {
+	if delays, copies := e.transmit(1, sctp.AckCost); copies > 0 {
 		s.After(delays[0], func() {
 			if to.listening() {
-				to.owner.deliver(func(n *node.Node) { n.Links().Lost(to.id, links.ErrClosed) })
+				to.owner.deliver(func(n *node.Node) { n.Lost(to.id, links.ErrClosed) })
 			}
 		})
 	}

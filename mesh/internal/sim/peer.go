@@ -8,7 +8,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/internal/directory"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -26,9 +26,10 @@ type Peer struct {
 	Tap func(from peer.ID, data []byte)
 
 	sim     *Sim
-	node    *node.Node // for the checker, which is called with the session's mutex held
+	node    *node.Node   // for the checker, which is called with the session's mutex held
+	st      *state.State // that node's
 	account directory.Account
-	ends    map[wire.Link]*end
+	ends    map[state.Link]*end
 	line
 	uplink
 	sent, received stats.Traffic
@@ -53,28 +54,29 @@ type Peer struct {
 
 // Join adds a peer, whose frame is called at an interval. The account's Player
 // and Role go into its ticket.
-func (s *Sim) Join(cfg session.Config, account directory.Account, interval time.Duration, frame func(*Peer)) (*Peer, error) {
+func (s *Sim) Join(settings session.Settings, account directory.Account, interval time.Duration, frame func()) (*Peer, error) {
 	p := &Peer{
-		sim: s, account: account, line: line{network: cfg.Network}, ends: map[wire.Link]*end{}, alarm: wire.Never, ledger: newLedger(),
+		sim: s, account: account, line: line{network: settings.Network.Conditions}, ends: map[state.Link]*end{}, alarm: state.Never, ledger: newLedger(),
 		base: time.Second + time.Duration(s.random.Int64N(int64(time.Hour))), since: s.now,
 	}
 	p.disturbedAt, p.readmittedAt = longAgo, longAgo
-	if cfg.Store != nil {
-		p.store = p.watch(cfg.Store)
-		cfg.Store = p.store
+	if settings.Store != nil {
+		p.store = p.watch(settings.Store)
+		settings.Store = p.store
 	}
 	var seed [32]byte
 	for i := 0; i < len(seed); i += 8 {
 		binary.BigEndian.PutUint64(seed[i:], s.random.Uint64())
 	}
-	if cfg.Logger == nil && s.log != nil {
-		cfg.Logger = slog.New(virtualTime{s.log.Handler(), s}).With("name", cfg.Name)
+	if settings.Logger == nil && s.log != nil {
+		settings.Logger = slog.New(virtualTime{s.log.Handler(), s}).With("name", settings.Node.Name)
 	}
 	var err error
-	if p.Session, err = session.New(cfg, seed, p, p); err != nil {
+	if p.Session, err = session.New(settings, seed, p, p); err != nil {
 		return nil, err
 	}
-	p.Session.Peek(func(n *node.Node) { p.node, p.ID = n, n.ID() })
+	p.Session.Peek(func(n *node.Node) { p.node, p.st = n, n.State() })
+	p.ID = p.st.Self.ID
 	s.peers, s.byID[p.ID] = append(s.peers, p), p
 	p.connect()
 
@@ -85,7 +87,7 @@ func (s *Sim) Join(cfg session.Config, account directory.Account, interval time.
 		}
 		s.After(interval, tick)
 		if p.Active() {
-			frame(p)
+			frame()
 		}
 		p.audit()
 	}
@@ -94,7 +96,7 @@ func (s *Sim) Join(cfg session.Config, account directory.Account, interval time.
 }
 
 // Name returns what the peer calls itself.
-func (p *Peer) Name() string { return p.Session.Config().Name }
+func (p *Peer) Name() string { return p.Session.Settings().Node.Name }
 
 // Running reports whether the peer has neither left nor crashed.
 func (p *Peer) Running() bool { return !p.ended && p.Session.Err() == nil }
@@ -134,7 +136,7 @@ func (p *Peer) Suspended() time.Duration {
 
 // WakeAt sets the timer, if that brings it forward.
 func (p *Peer) WakeAt(local time.Duration) {
-	if p.holding || local == wire.Never {
+	if p.holding || local == state.Never {
 		p.held.wake = local
 		return
 	}
@@ -146,15 +148,25 @@ func (p *Peer) WakeAt(local time.Duration) {
 		p.alarm = at
 		p.sim.After(wait, func() {
 			if p.alarm == at {
-				p.alarm = wire.Never
+				p.alarm = state.Never
+				p.logTimer()
 				p.deliver(nil)
 			}
 		})
 	}
 }
 
+// LevelTimers is the log level at which each wake-up is named.
+const LevelTimers = slog.LevelDebug - 4
+
+func (p *Peer) logTimer() {
+	if ctx, log := context.Background(), p.Session.Settings().Logger; log.Enabled(ctx, LevelTimers) {
+		log.Log(ctx, LevelTimers, "timer", "for", p.node.Timer())
+	}
+}
+
 // Describe adds the modelled packets to a snapshot.
-func (p *Peer) Describe(s *stats.Session, links []wire.Link) {
+func (p *Peer) Describe(s *stats.Session, links []state.Link) {
 	s.Sent, s.Received = s.Sent.Add(p.sent), s.Received.Add(p.received)
 	for i, id := range links {
 		if l, e := &s.Links[i], p.ends[id]; e != nil {

@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/replicate"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
-	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -71,8 +70,30 @@ func (p *Peer) hold(h *history, c *commit) {
 	p.holdings.take(h, c, p.sim.now)
 }
 
-// Committed checks a record that p has written.
-func (p *Peer) Committed(z zone.Index, before, after *entity.Record, in entity.InputID) {
+// Observe checks each event of p's node.
+func (p *Peer) Observe(e state.Event) {
+	switch e := e.(type) {
+	case state.Committed:
+		p.committed(e.Zone, e.Before, e.After, e.Input)
+	case state.Merged:
+		p.merged(e.Zone, e.Record)
+	case state.Restored:
+		p.restored(e.Zone, e.Record)
+	case state.Forgot:
+		p.forgot(e.Zone, e.Record)
+	case state.TakingOver:
+		p.takeovers[e.Zone.Index] = takeover{beganAt: p.sim.now, gaveUpAt: longAgo}
+	case state.SyncTimedOut:
+		p.takeovers[e.Zone.Index] = takeover{beganAt: p.takeovers[e.Zone.Index].beganAt, gaveUpAt: p.sim.now}
+	case state.Suspected:
+		if q := p.sim.byID[e.Peer]; q != nil && !q.ended {
+			p.sim.timedOut(p, q)
+		}
+	}
+}
+
+// committed checks a record that p has written.
+func (p *Peer) committed(z zone.Index, before, after *entity.Record, in entity.InputID) {
 	s, h := p.sim, p.historyIn(z, after.ID)
 	if p.receiving {
 		s.violate("%s wrote %q while taking a message, not in Update", p.Name(), after.ID)
@@ -117,8 +138,8 @@ func sameRecord(a, b *entity.Record) bool {
 	return bytes.Equal(encode(a), encode(b))
 }
 
-// Merged checks a record that p has taken from another peer, or from its store.
-func (p *Peer) Merged(z zone.Index, r *entity.Record) {
+// merged checks a record that p has taken from another peer, or from its store.
+func (p *Peer) merged(z zone.Index, r *entity.Record) {
 	h := p.history(r.ID)
 	c := h.commits[r.Stamp]
 	switch {
@@ -131,9 +152,9 @@ func (p *Peer) Merged(z zone.Index, r *entity.Record) {
 	p.hold(h, c)
 }
 
-// Restored takes a store's word for a record: it may be from another simulation,
+// restored takes a store's word for a record: it may be from another simulation,
 // or of a class that has changed since.
-func (p *Peer) Restored(z zone.Index, r *entity.Record) {
+func (p *Peer) restored(z zone.Index, r *entity.Record) {
 	h := p.history(r.ID)
 	c := h.commits[r.Stamp]
 	if c == nil {
@@ -158,36 +179,19 @@ func (p *Peer) adopt(z zone.Index, r *entity.Record) *commit {
 	return c
 }
 
-// Forgot notes that p no longer holds a record.
-func (p *Peer) Forgot(z zone.Index, r *entity.Record) {
-	if !r.Expired(p.node.Now().Room) && p.node.Entities().Replica(z) != nil {
+// forgot notes that p no longer holds a record.
+func (p *Peer) forgot(z zone.Index, r *entity.Record) {
+	if !r.Expired(p.st.Now.Room) && p.isMember(z) {
 		p.sim.violate("%s forgot %q, which is in one of its zones and hasn't expired", p.Name(), r.ID)
 	}
 	delete(p.holdings, p.history(r.ID))
-}
-
-// TakingOver notes that p has begun to take over a zone.
-func (p *Peer) TakingOver(z zone.Index) {
-	p.takeovers[z] = takeover{beganAt: p.sim.now, gaveUpAt: longAgo}
-}
-
-// GaveUp notes that p went on without an answer.
-func (p *Peer) GaveUp(z zone.Index) {
-	p.takeovers[z] = takeover{beganAt: p.takeovers[z].beganAt, gaveUpAt: p.sim.now}
-}
-
-// Suspected notes that p has timed out on a peer.
-func (p *Peer) Suspected(id peer.ID) {
-	if q := p.sim.byID[id]; q != nil && !q.ended {
-		p.sim.timedOut(p, q)
-	}
 }
 
 // Sent notes an input of p's game.
 func (p *Peer) Sent(seq uint32) { p.inputs[seq] = true }
 
 // Handed checks a result that p's game has been given.
-func (p *Peer) Handed(o replicate.Outcome) {
+func (p *Peer) Handed(o state.InputEnded) {
 	if !p.inputs[o.Seq] {
 		p.sim.violate("%s got a second result for input %d", p.Name(), o.Seq)
 	}
@@ -205,7 +209,7 @@ func (p *Peer) Handed(o replicate.Outcome) {
 func (p *Peer) checkApplied(h *history, in entity.InputID, name string) {
 	s, commits := p.sim, h.byInput[in]
 	s.applied = append(s.applied, appliedInput{h, in})
-	isShown := func(c *commit) bool { return !c.beats(p.holdings.current(h)) || c.record.Expired(p.node.Now().Room) }
+	isShown := func(c *commit) bool { return !c.beats(p.holdings.current(h)) || c.record.Expired(p.st.Now.Room) }
 	switch {
 	case len(commits) == 0:
 		s.violate("%s was told that %s on %q was applied, but no host applied it", p.Name(), name, h.id)
@@ -225,7 +229,7 @@ func (p *Peer) checkRefused(h *history, in entity.InputID, name string) {
 }
 
 func (p *Peer) checkClock() {
-	now := p.node.Now().Room
+	now := p.st.Now.Room
 	if now < p.roomTime {
 		p.sim.violate("%s's room time fell by %v", p.Name(), p.roomTime-now)
 	}
@@ -241,8 +245,8 @@ func (p *Peer) audit() {
 	now := p.sim.now
 	if now >= p.hostAuditAt && p.Active() && len(p.sim.written) > 0 {
 		p.hostAuditAt = now + hostAuditInterval
-		for _, m := range p.node.Members().Self().Zones {
-			_ = p.lacksDemanded(m.Zone) // it may be on its way; this only finds what is exempt
+		for _, z := range p.st.Zones.Keys() {
+			_ = p.lacksDemanded(z) // it may be on its way; this only finds what is exempt
 		}
 	}
 	if now >= p.boundsAuditAt {
@@ -254,8 +258,8 @@ func (p *Peer) audit() {
 }
 
 // isRunning is Running for the checker, which is called with a session's mutex held.
-func (p *Peer) isRunning() bool { return !p.ended && p.node.Admitted() }
+func (p *Peer) isRunning() bool { return !p.ended && p.st.Signaler.Admitted }
 
-func (p *Peer) isMember(z zone.Index) bool { return p.node.Members().Self().In(z) != nil }
+func (p *Peer) isMember(z zone.Index) bool { return p.st.Zones.Get(z) != nil }
 
-func (p *Peer) isWriting(z zone.Index) bool { return p.node.Entities().Writing(z) }
+func (p *Peer) isWriting(z zone.Index) bool { return p.isMember(z) && p.st.Zones.Get(z).Writing() }

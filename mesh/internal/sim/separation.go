@@ -91,4 +91,4 @@ func (s *Sim) timedOut(p, q *Peer) {
 	}
 }
 
-func (p *Peer) atLinkLimit() bool { return len(p.ends) >= p.Session.Config().MaxLinks }
+func (p *Peer) atLinkLimit() bool { return len(p.ends) >= p.Session.Settings().Node.MaxLinks }

@@ -3,30 +3,12 @@ package links
 import (
 	"time"
 
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
-	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
-// Cause is why an open link closed.
-type Cause string
-
-// The causes.
-const (
-	Unneeded Cause = "unneeded" // the two share no zone
-	Left     Cause = "left"     // the peer left the room, and said so
-	Silent   Cause = "silent"   // nothing came for too long
-	Broken   Cause = "broken"   // the connection failed, stalled or was replaced
-	Abusive  Cause = "abusive"  // the peer flooded
-)
-
-// Close ends the link to a peer, if there is one, and any attempt at one.
-func (ls *Links) Close(id peer.ID, cause Cause) {
-	if p := ls.pairs.Get(id); p != nil {
-		ls.close(p, cause)
-	}
-}
-
-func (ls *Links) close(p *pair, cause Cause) {
+// close ends the link to a peer, if there is one, and any attempt at one.
+func (ls *Links) close(p *pair, cause state.Cause) {
 	ls.unlink(p, cause)
 	ls.hangUp(p)
 }
@@ -37,38 +19,51 @@ func (ls *Links) hangUp(p *pair) {
 		ls.driver.Close(p.link)
 		delete(ls.byLink, p.link)
 	}
-	p.stage, p.link, p.since = idle, 0, ls.now.Local
-	p.trickled, p.hindrance, p.restarts = 0, nil, restarts{}
-	ls.WakeBy(ls.now.Local)
+	p.stage, p.since = idle, ls.st.Now.Local
+	p.link = 0
+	p.trickled = 0
+	p.turnRefusal = nil
+	p.restarts = restarts{}
+	ls.st.ReviewNow()
 }
 
 // unlink ends the pipe and what carries it. A direct attempt that runs beside
 // a tunnel carries on.
-func (ls *Links) unlink(p *pair, cause Cause) {
-	t, pipe := p.tunnel, p.pipe
-	if p.tunnel, p.pipe = nil, nil; t != nil {
-		ls.carry(t.via, p, wire.OpClose, "")
+func (ls *Links) unlink(p *pair, cause state.Cause) {
+	tunnel, pipe := p.tunnel, p.pipe
+	p.tunnel, p.pipe = nil, nil
+	if tunnel != nil {
+		ls.carry(tunnel.via, p, wire.OpClose, "")
 	}
 	if p.stage == open {
 		ls.hangUp(p)
 	}
-	if ls.WakeBy(ls.now.Local); pipe == nil {
+	ls.st.ReviewNow()
+	if pipe == nil {
 		return
 	}
-	ls.sent, ls.received = ls.sent.Add(pipe.sent), ls.received.Add(pipe.received)
-	if p.tunnelled = t != nil; p.tunnelled {
-		p.failures = 0 // they were the direct attempts', and the peer could be reached
+	ls.sent = ls.sent.Add(pipe.sent)
+	ls.received = ls.received.Add(pipe.allReceived())
+	p.wasTunnelled = tunnel != nil
+	if p.wasTunnelled {
+		ls.forgetFailures(p) // they were the direct attempts', and the peer could be reached
 	}
+	ls.delayRedial(p, cause)
+	ls.st.Peers.Delete(p.info.ID)
+	pipe.peer.Closed = cause
+	ls.st.Post(state.LinkClosed{Peer: pipe.peer})
+}
+
+func (ls *Links) delayRedial(p *pair, cause state.Cause) {
 	switch cause {
-	case Abusive:
-		p.banned = ls.now.Local + ban
-		p.failures++
-	case Silent, Left:
+	case state.Abusive:
+		p.bannedUntil = ls.st.Now.Local + banFor
+		ls.countFailure(p)
+	case state.Silent, state.Left:
 		ls.backOff(p)
-	case Broken, Unneeded:
-		p.retryAt = ls.now.Local + firstRetry // a link that dies as it opens mustn't spin
+	case state.Broken, state.Unneeded:
+		p.retryAt = ls.st.Now.Local + firstRetry // a link that dies as it opens mustn't spin
 	}
-	ls.port.Closed(p.info.ID, cause)
 }
 
 func (ls *Links) backOff(p *pair) {
@@ -77,8 +72,18 @@ func (ls *Links) backOff(p *pair) {
 		longest = idleRetry
 	}
 	wait := min(firstRetry<<min(p.failures, 8), longest)
+	ls.countFailure(p)
+	p.retryAt = ls.st.Now.Local + wait/2 + time.Duration(ls.cfg.Random.Int64N(int64(wait/2)))
+}
+
+func (ls *Links) countFailure(p *pair) {
 	p.failures++
-	p.retryAt = ls.now.Local + wait/2 + time.Duration(ls.cfg.Random.Int64N(int64(wait/2)))
+	ls.st.Unreachable[p.info.ID] = true
+}
+
+func (ls *Links) forgetFailures(p *pair) {
+	p.failures = 0
+	delete(ls.st.Unreachable, p.info.ID)
 }
 
 // part sends all that waits on a link and then a goodbye, and closes it.
@@ -88,12 +93,12 @@ func (ls *Links) part(p *pair, bye *wire.Bye) {
 			ls.hand(p, chunk)
 		}
 	}
-	ls.close(p, Unneeded)
+	ls.close(p, state.Unneeded)
 }
 
-// Leave says goodbye on every link and closes it: the tunnels first, while
+// leave says goodbye on every link and closes it: the tunnels first, while
 // their carriers are there.
-func (ls *Links) Leave() {
+func (ls *Links) leave() {
 	for _, direct := range [...]bool{false, true} {
 		for _, p := range ls.pairs.Values() {
 			if (p.stage == open) == direct {

@@ -3,7 +3,7 @@
 // traffic within its limits. What is said on a link is not its concern.
 //
 // A link is direct, on a connection of the driver's, or else a tunnel through a
-// neighbour. The rest of the node sees one pipe, whichever carries it.
+// neighbour. The rest of the node sees one peer, whichever carries it.
 package links
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -25,49 +26,31 @@ const (
 	// Redials wait from firstRetry, doubling, up to lastRetry, or while a
 	// tunnel serves up to idleRetry.
 	firstRetry, lastRetry, idleRetry = 250 * time.Millisecond, 8 * time.Second, time.Minute
-	// ban is how long a peer that floods is refused a link.
-	ban = 30 * time.Second
-	// memory is how long an unwanted peer's attempt numbers and failures are kept.
-	memory = 30 * time.Second
+	// banFor is how long a peer that floods is refused a link.
+	banFor = 30 * time.Second
+	// rememberFor is how long an unwanted peer's attempt numbers and failures are kept.
+	rememberFor = 30 * time.Second
 )
 
 // Driver makes and runs the connections. No method may block or call back into
 // the node, and none keeps a slice that it is given.
 type Driver interface {
 	// Dial makes an offer, and Accept an answer, for Links.Described.
-	Dial(l wire.Link, to peer.ID)
-	Accept(l wire.Link, from peer.ID, offer string)
+	Dial(l state.Link, to peer.ID)
+	Accept(l state.Link, from peer.ID, offer string)
 	// Restart looks for a new path for an open link. It makes an offer, or if it
 	// is given one an answer, for Links.Described.
-	Restart(l wire.Link, offer string)
+	Restart(l state.Link, offer string)
 	// Complete gives an offer its answer.
-	Complete(l wire.Link, answer string)
-	AddCandidate(l wire.Link, candidate string)
-	SendControl(l wire.Link, chunk []byte)
+	Complete(l state.Link, answer string)
+	AddCandidate(l state.Link, candidate string)
+	SendControl(l state.Link, chunk []byte)
 	// Unacknowledged returns the control bytes that the peer hasn't yet got.
-	Unacknowledged(l wire.Link) int
+	Unacknowledged(l state.Link) int
 	// SendMotion reports false if it dropped the datagram rather than queue it.
-	SendMotion(l wire.Link, datagram []byte, rtt time.Duration) bool
+	SendMotion(l state.Link, datagram []byte, rtt time.Duration) bool
 	// Close gives the control channel a moment to drain, then closes the link.
-	Close(l wire.Link)
-}
-
-// Port is what Links needs of its node.
-type Port interface {
-	// Relay sends a step of a link's set-up through the signaler.
-	Relay(*signaling.Relay)
-	// CanRelay reports whether that is connected.
-	CanRelay() bool
-	Opened(peer.Info)
-	Closed(peer.ID, Cause)
-	// Failed reports an attempt that never opened.
-	Failed(peer.ID, Stage, error)
-	// Suspected and Silence tell of a linked peer's liveness. Suspecting notes
-	// that a peer is lost to this node though it may be alive.
-	Suspected(peer.ID) bool
-	Silence(peer.ID) time.Duration
-	Suspecting(peer.ID)
-	Drop(stats.Reason)
+	Close(l state.Link)
 }
 
 // Config is the fixed part of Links.
@@ -83,177 +66,263 @@ type pair struct {
 	key  ed25519.PublicKey // from that ticket
 
 	// The direct link, or the attempt at one.
-	stage     Stage
-	link      wire.Link
-	since     time.Duration // when the stage began
-	attempt   uint64        // the offerer's latest
-	lastAsk   uint64        // the highest number that the peer has asked with
-	trickled  int           // candidates taken in this attempt
-	dialedAt  time.Duration
-	hindrance error
+	stage       Stage
+	link        state.Link
+	since       time.Duration // when the stage began
+	attempt     uint64        // the offerer's latest
+	lastAsk     uint64        // the highest number that the peer has asked with
+	trickled    int           // candidates taken in this attempt
+	dialedAt    time.Duration
+	turnRefusal error
 	restarts
-	detour
+	indirect
 
-	wanted   Need
-	wantedAt time.Duration // the last time it was
-	retryAt  time.Duration
-	failures int
-	banned   time.Duration // until
+	wanted      need
+	wantedAt    time.Duration // the last time it was
+	retryAt     time.Duration
+	failures    int
+	bannedUntil time.Duration
 
 	*pipe // while there is a link of either kind
 }
 
+func (p *pair) identify(claims ticket.Claims) { p.info, p.key = claims.Info(), claims.Key }
+
+// need is why a link is wanted, from least to most pressing.
+type need uint8
+
+const (
+	none   need = iota
+	mutual      // the peer has been told of this node too
+	oneWay      // the peer doesn't know: it holds a cache that this node needs, say
+)
+
 // Links is the table of a node's links.
 type Links struct {
-	wire.Alarm
 	cfg    Config
-	self   peer.ID
+	st     *state.State
 	driver Driver
-	port   Port
-	now    *wire.Time
 
-	ticket  *ticket.Ticket
-	claims  ticket.Claims
-	keys    []ticket.Key
 	pairs   ordered.Map[peer.ID, *pair]
-	byLink  map[wire.Link]*pair
+	byLink  map[state.Link]*pair
 	counter uint64 // numbers links, attempts and asks alike
+
+	datagram state.DatagramReceived // reused, so that receiving allocates nothing
 
 	sent, received    stats.Traffic // on links that have closed
 	opened, restarted uint64
 }
 
-// New returns an empty table that reads the time from now.
-func New(cfg Config, driver Driver, port Port, now *wire.Time) *Links {
+// New returns an empty table.
+func New(st *state.State, cfg Config, driver Driver) *Links {
 	return &Links{
-		cfg: cfg, self: peer.IDOf(ed25519.PublicKey(cfg.Key[ed25519.SeedSize:])), driver: driver, port: port, now: now,
-		pairs: ordered.New[peer.ID, *pair](peer.ID.Compare), byLink: map[wire.Link]*pair{},
+		cfg:    cfg,
+		st:     st,
+		driver: driver,
+		pairs:  ordered.New[peer.ID, *pair](peer.ID.Compare),
+		byLink: map[state.Link]*pair{},
 	}
 }
-
-// Admitted takes a new ticket, what it says, and the keys that check those of others.
-func (ls *Links) Admitted(t ticket.Ticket, claims ticket.Claims, keys []ticket.Key) {
-	ls.ticket, ls.claims, ls.keys = &t, claims, keys
-	for _, p := range ls.pairs.Values() {
-		p.retryAt = min(p.retryAt, ls.now.Local)
-	}
-}
-
-// Need is why a link is wanted.
-type Need uint8
-
-// The needs, from least to most pressing.
-const (
-	none   Need = iota
-	Mutual      // the peer has been told of this node too
-	OneWay      // the peer doesn't know: it holds a cache that this node needs
-)
 
 func (ls *Links) pair(id peer.ID) *pair {
 	p := ls.pairs.Get(id)
 	if p == nil {
-		p = &pair{info: peer.Info{ID: id}, wantedAt: ls.now.Local, since: ls.now.Local}
+		p = &pair{info: peer.Info{ID: id}, wantedAt: ls.st.Now.Local, since: ls.st.Now.Local}
 		ls.pairs.Set(id, p)
 	}
 	return p
 }
 
-// Want sets the peers to be linked with: those that list calls want with.
-func (ls *Links) Want(list func(want func(peer.ID, Need))) {
-	for _, p := range ls.pairs.Values() {
-		if p.wanted != none {
-			p.wanted, p.wantedAt = none, ls.now.Local
-		}
-	}
-	list(func(id peer.ID, need Need) {
-		p := ls.pair(id)
-		if p.stage == idle && p.failures == 0 && p.wantedAt != ls.now.Local {
-			p.since = ls.now.Local
-		}
-		p.wanted = max(p.wanted, need)
-	})
-}
-
-// Announced notes that a peer has just registered, so past failures to reach
-// it say little.
-func (ls *Links) Announced(id peer.ID) {
-	if p := ls.pairs.Get(id); p != nil && p.pipe == nil {
-		p.failures, p.retryAt = 0, 0
-	}
-}
-
-// Reachable reports whether a link to the peer is open or can be hoped for:
-// the last attempt didn't fail, nor did the last link fall silent.
-func (ls *Links) Reachable(id peer.ID) bool {
+// isDirect reports whether a peer has an open link of its own.
+func (ls *Links) isDirect(id peer.ID) bool {
 	p := ls.pairs.Get(id)
-	return p == nil || p.failures == 0
+	return p != nil && p.stage == open
 }
 
-// Woke forgets failures after a pause, and if that was long, the links too:
+// Handle takes an event.
+func (ls *Links) Handle(e state.Event) {
+	switch e := e.(type) {
+	case *state.SendDatagram:
+		ls.sendDatagram(e)
+	case state.SendControl:
+		ls.send(ls.of(e.To), e.Encoded)
+	case state.Received:
+		ls.receive(e.From.ID, e.Message)
+	case state.CarriedFrameReceived:
+		if !e.Carried.Onward {
+			ls.unwrapDatagram(e.From, &e.Carried)
+		}
+	case state.Signaled:
+		ls.signaled(e.Message)
+	case state.Introduced:
+		if p := ls.pair(e.Peer); !ls.isDirect(p.route) {
+			p.route = e.By
+		}
+	case state.Evict:
+		if p := ls.of(e.Peer); p != nil {
+			ls.close(p, state.Silent)
+		}
+	case state.Welcomed:
+		// Attempts may have failed for want of a signaler, or of a fresh ticket.
+		for _, p := range ls.pairs.Values() {
+			p.retryAt = min(p.retryAt, ls.st.Now.Local)
+		}
+	case state.Woke:
+		ls.woke(e.Pause)
+	case state.Leave:
+		ls.leave()
+	}
+}
+
+func (ls *Links) receive(from peer.ID, m wire.Message) {
+	switch m := m.(type) {
+	case *wire.Bye:
+		cause := state.Unneeded
+		if m.Leaving {
+			cause = state.Left
+		}
+		ls.close(ls.pairs.Get(from), cause)
+	case *wire.Carried:
+		if !m.Onward {
+			ls.delivered(from, m)
+		}
+	}
+}
+
+func (ls *Links) signaled(m *signaling.Message) {
+	switch {
+	case m.Relay != nil:
+		ls.relayed(m.Relay, peer.ID{})
+	case m.Change != nil && m.Change.Standing == signaling.Member:
+		// The peer has just registered, so past failures to reach it say little.
+		if p := ls.pairs.Get(m.Change.Peer); p != nil && p.pipe == nil {
+			ls.forgetFailures(p)
+			p.retryAt = 0
+		}
+	}
+}
+
+// woke forgets failures after a pause, and if that was long, the links too:
 // their other ends have given up by now.
-func (ls *Links) Woke(long bool) {
+func (ls *Links) woke(pause time.Duration) {
 	for _, p := range ls.pairs.Values() {
-		if long {
-			ls.close(p, Broken)
+		if pause >= state.SilenceLimit {
+			ls.close(p, state.Broken)
 		} else if p.stage != open {
 			ls.hangUp(p)
 		}
-		p.failures, p.retryAt = 0, 0
+		ls.forgetFailures(p)
+		p.retryAt = 0
 		if p.pipe != nil {
-			p.progressAt = ls.now.Local
+			p.progressAt = ls.st.Now.Local
 		}
 	}
 }
 
 // Review dials, retries, gives up and hangs up as is due.
 func (ls *Links) Review() {
-	now := ls.now.Local
+	ls.markWanted()
 	// With the signaler down, a neighbour may be the only way to anyone new.
-	hoard := !ls.port.CanRelay() && ls.places() <= ls.cfg.MaxLinks/2
+	keepUnwanted := !ls.st.Signaler.Connected && ls.places() <= ls.cfg.MaxLinks/2
 	for _, p := range ls.pairs.Values() {
 		switch {
 		case p.pipe == nil:
-		case p.wanted == none && !hoard && ls.Reached(now, max(p.wantedAt, p.openedAt)+linger):
+		case !keepUnwanted && ls.hasLingered(p):
 			ls.part(p, &wire.Bye{})
 		default:
 			ls.flush(p)
 		}
-		if p.stage == open {
-			ls.mend(p)
-		} else if p.stage != idle {
-			ls.watch(p)
-		}
-		switch {
-		case p.stage != idle:
-		case p.wanted != none:
-			ls.start(p)
-		case p.tunnel == nil && ls.Reached(now, max(p.wantedAt+memory, p.banned)):
-			ls.pairs.Delete(p.info.ID)
-		}
-		ls.reviewDetour(p)
+		ls.reviewDirect(p)
+		ls.reviewTunnel(p)
 	}
 }
 
-// Direct reports whether a peer has an open link of its own.
-func (ls *Links) Direct(id peer.ID) bool {
-	p := ls.pairs.Get(id)
-	return p != nil && p.stage == open
+func (ls *Links) hasLingered(p *pair) bool {
+	return p.wanted == none && ls.st.Reached(max(p.wantedAt, p.openedAt)+linger, "links: linger")
+}
+
+func (ls *Links) reviewDirect(p *pair) {
+	if p.stage == open {
+		ls.askForRestart(p)
+	} else if p.stage != idle {
+		ls.checkTimeout(p)
+	}
+	switch {
+	case p.stage != idle:
+	case p.wanted != none:
+		ls.start(p)
+	case p.tunnel == nil && ls.st.Reached(max(p.wantedAt+rememberFor, p.bannedUntil), "links: forget a peer"):
+		ls.forgetFailures(p)
+		ls.pairs.Delete(p.info.ID)
+	}
+}
+
+// markWanted names everyone who shares a zone, by their own word or the
+// directory's, those whom other parts want, and the carriers of tunnels.
+func (ls *Links) markWanted() {
+	for _, p := range ls.pairs.Values() {
+		if p.wanted != none {
+			p.wanted = none
+			p.wantedAt = ls.st.Now.Local
+		}
+	}
+	for _, p := range ls.st.Peers.Values() {
+		if ls.st.SharesZone(p) {
+			ls.want(p.ID, mutual)
+		}
+	}
+	for _, z := range ls.st.Zones.Keys() {
+		for _, id := range ls.st.Listing(z).Members {
+			ls.want(id, mutual)
+		}
+	}
+	for _, id := range ls.st.WantedLinks {
+		ls.want(id, oneWay)
+	}
+	for _, p := range ls.pairs.Values() {
+		if p.tunnel != nil && ls.isDirect(p.tunnel.via) {
+			ls.want(p.tunnel.via, oneWay)
+		}
+	}
+}
+
+func (ls *Links) want(id peer.ID, why need) {
+	p := ls.pair(id)
+	isNewlyWanted := p.wantedAt != ls.st.Now.Local
+	if isNewlyWanted && p.stage == idle && p.failures == 0 {
+		p.since = ls.st.Now.Local
+	}
+	p.wanted = max(p.wanted, why)
+}
+
+// Bounds returns the counts that this part must keep within limits.
+func (ls *Links) Bounds() []state.Bound {
+	bounds := []state.Bound{{What: "links", Count: ls.st.Peers.Len(), Limit: ls.cfg.MaxLinks}}
+	for _, p := range ls.st.Peers.Values() {
+		bounds = append(bounds, state.Bound{What: "bytes waiting on one link", Count: p.Backlog, Limit: maxQueue + wire.MaxMessage + wire.MaxChunk})
+	}
+	return bounds
 }
 
 // Describe fills in the link-level figures of a snapshot, and returns the
 // driver's name for each link in it: zero for a tunnel.
-func (ls *Links) Describe(s *stats.Session) (links []wire.Link) {
-	s.Sent, s.Received, s.Opened, s.Restarts = ls.sent, ls.received, ls.opened, ls.restarted
+func (ls *Links) Describe(s *stats.Session) (names []state.Link) {
+	s.Sent, s.Received = ls.sent, ls.received
+	s.Opened, s.Restarts = ls.opened, ls.restarted
 	for _, p := range ls.pairs.Values() {
 		if p.pipe == nil {
 			continue
 		}
-		l, name := stats.Link{Peer: p.info, Path: stats.Direct, Sent: p.sent, Received: p.received}, p.link
+		l := stats.Link{Peer: p.peer.Info, Path: stats.Direct, Silence: ls.st.Silence(p.peer), Sent: p.sent, Received: p.allReceived()}
+		name := p.link
 		if p.tunnel != nil {
-			l.Path, l.Via, name = stats.ViaPeer, p.tunnel.via, 0
+			l.Path, l.Via = stats.ViaPeer, p.tunnel.via
+			name = 0
 		}
-		s.Links, links = append(s.Links, l), append(links, name)
-		s.Sent, s.Received = s.Sent.Add(p.sent), s.Received.Add(p.received)
+		names = append(names, name)
+		s.Links = append(s.Links, l)
+		s.Sent = s.Sent.Add(l.Sent)
+		s.Received = s.Received.Add(l.Received)
 	}
-	return links
+	return names
 }

@@ -1,11 +1,11 @@
 package links
 
 import (
-	"errors"
 	"time"
 
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
-	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/internal/quota"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
@@ -13,26 +13,27 @@ import (
 // even when the whole backlog of an outage or a pause arrives at once. Every
 // message counts for its length plus an overhead, which caps small ones too.
 var (
-	controlOut = wire.Quota{PerSecond: 512 << 10, Burst: 128 << 10, Overhead: 512}
-	controlIn  = wire.Quota{PerSecond: 768 << 10, Burst: 8 << 20, Overhead: 512}
-	motionOut  = wire.Quota{PerSecond: 128 << 10, Burst: 32 << 10, Overhead: 128}
-	motionIn   = wire.Quota{PerSecond: 192 << 10, Burst: 128 << 10, Overhead: 128}
+	controlOut = quota.Rate{PerSecond: 512 << 10, Burst: 128 << 10, Overhead: 512}
+	controlIn  = quota.Rate{PerSecond: 768 << 10, Burst: 8 << 20, Overhead: 512}
+	motionOut  = quota.Rate{PerSecond: 128 << 10, Burst: 32 << 10, Overhead: 128}
+	motionIn   = quota.Rate{PerSecond: 192 << 10, Burst: 128 << 10, Overhead: 128}
 )
 
 const (
 	// window is the most control data that the driver holds unacknowledged.
 	window = 128 << 10
-	// MaxQueue is the most that waits behind the window before the link is replaced.
-	MaxQueue = 8 << 20
-	// stall is how long the control channel may make no progress. It is longer
+	// maxQueue is the most that waits behind the window before the link is replaced.
+	maxQueue = 8 << 20
+	// stallTimeout is how long the control channel may make no progress. It is longer
 	// than a peer may be silent, so it catches only a link that is half alive.
-	stall = 12 * time.Second
+	stallTimeout = 12 * time.Second
 	// poll is how often a full window is looked at.
 	poll = 20 * time.Millisecond
 )
 
 // pipe is the traffic of an open link.
 type pipe struct {
+	peer     *state.Peer
 	openedAt time.Duration
 
 	queue  [][]byte // control chunks not yet given to the driver
@@ -46,49 +47,53 @@ type pipe struct {
 	taken   uint64
 	resumed bool
 
-	controlOut, controlIn, motionOut, motionIn wire.Meter
-	sent, received                             stats.Traffic
+	controlOut, controlIn, motionOut, motionIn quota.Meter
+	sent, controlReceived                      stats.Traffic
 }
 
-// begin gives a pair its pipe. The caller then tells the port.
+func (p *pipe) allReceived() stats.Traffic { return p.controlReceived.Add(p.peer.DatagramPayload) }
+
+func (p *pipe) setQueue(queue [][]byte, bytes int) {
+	p.queue, p.queued = queue, bytes
+	p.peer.Backlog = bytes
+}
+
+// begin gives a pair its pipe, and its place in the peer table.
 func (ls *Links) begin(p *pair) {
-	p.pipe, p.searches = &pipe{openedAt: ls.now.Local}, 0
+	p.pipe = &pipe{peer: state.NewPeer(p.info), openedAt: ls.st.Now.Local}
+	p.peer.Direct = p.stage == open
+	p.searches = 0
 	ls.opened++
+	ls.st.Peers.Set(p.info.ID, p.peer)
+	ls.st.Post(state.LinkOpened{Peer: p.peer})
+	ls.st.ReviewNow()
 }
 
-func (ls *Links) linked(id peer.ID) *pair {
-	if p := ls.pairs.Get(id); p != nil && p.pipe != nil {
+// of returns a peer's pair, or nil if that link has closed since.
+func (ls *Links) of(peer *state.Peer) *pair {
+	if p := ls.pairs.Get(peer.ID); p != nil && p.pipe != nil && p.peer == peer {
 		return p
 	}
 	return nil
 }
 
-// Backlog returns the control bytes that wait to be sent to a peer.
-func (ls *Links) Backlog(id peer.ID) int {
-	if p := ls.linked(id); p != nil {
-		return p.queued
-	}
-	return 0
-}
-
-// Send queues an encoded control message, which the caller must not change
-// afterwards. Without a link to the peer it does nothing.
-func (ls *Links) Send(to peer.ID, message []byte) {
-	p := ls.linked(to)
+// send queues an encoded control message. The pair may be nil.
+func (ls *Links) send(p *pair, message []byte) {
 	if p == nil {
 		return
 	}
-	if p.queued > MaxQueue {
+	if p.queued > maxQueue {
 		// Review closes the link; doing so here would pull it from under the caller.
-		ls.port.Drop(stats.Full)
+		p.peer.Backlog = p.queued
+		ls.st.Drop(stats.Full)
 		return
 	}
 	countControl(&p.sent, message)
 	for _, chunk := range wire.Split(message) {
-		p.queue, p.queued = append(p.queue, chunk), p.queued+len(chunk)
+		p.setQueue(append(p.queue, chunk), p.queued+len(chunk))
 	}
-	if p.queued > MaxQueue {
-		ls.WakeBy(ls.now.Local)
+	if p.queued > maxQueue {
+		ls.st.ReviewNow()
 		return
 	}
 	ls.pump(p)
@@ -105,54 +110,67 @@ func countControl(t *stats.Traffic, message []byte) {
 	}
 }
 
-// flush pumps a link, or replaces it if it has stalled.
+// flush pumps a link, or replaces it if it has overflowed or stalled.
 func (ls *Links) flush(p *pair) {
-	if t := p.tunnel; t != nil && t.ackAt != 0 && ls.Reached(ls.now.Local, t.ackAt) {
+	if t := p.tunnel; t != nil && t.ackAt != 0 && ls.st.Reached(t.ackAt, "links: acknowledge in a tunnel") {
 		ls.wrapChunk(p, nil)
 	}
-	if p.queued <= MaxQueue && p.handed == p.delivered && len(p.queue) == 0 {
+	if len(p.queue) == 0 && p.handed == p.delivered {
 		return
 	}
-	if p.queued > MaxQueue || !ls.pump(p) {
-		ls.close(p, Broken)
+	if p.queued > maxQueue || !ls.pump(p) {
+		ls.close(p, state.Broken)
 	}
 }
 
 // pump gives the driver what the limits allow, and reports whether the control
 // channel is still making progress.
 func (ls *Links) pump(p *pair) bool {
-	var flying int
-	now, window, quota := ls.now.Local, window, controlOut
-	if p.tunnel != nil {
-		window, quota, flying = tunnelWindow, tunnelOut, p.tunnel.flying
-	} else {
-		flying = ls.driver.Unacknowledged(p.link)
-	}
-	if delivered := p.handed - flying; delivered > p.delivered || delivered == p.handed {
-		p.delivered, p.progressAt = delivered, now
-	}
-	for len(p.queue) > 0 {
+	ls.noteProgress(p)
+	for len(p.queue) > 0 && ls.mayHand(p, len(p.queue[0])) {
 		chunk := p.queue[0]
-		if p.handed-p.delivered+len(chunk) > window {
-			ls.WakeBy(now + poll)
-			break
-		}
-		if !p.controlOut.Take(quota, now, len(chunk)) {
-			ls.WakeBy(max(p.controlOut.Free(quota, len(chunk)), now+poll))
-			break
-		}
 		ls.hand(p, chunk)
+		p.handed += len(chunk)
 		p.queue[0] = nil
-		p.queue, p.queued, p.handed = p.queue[1:], p.queued-len(chunk), p.handed+len(chunk)
+		p.setQueue(p.queue[1:], p.queued-len(chunk))
 	}
-	if p.handed == p.delivered {
-		return true
-	}
-	if now-p.progressAt >= stall {
-		ls.WakeBy(now)
+	if p.handed > p.delivered && ls.st.Reached(p.progressAt+stallTimeout, "links: control channel stalled") {
+		ls.st.ReviewNow()
 		return false
 	}
-	ls.WakeBy(p.progressAt + stall)
+	return true
+}
+
+func (ls *Links) noteProgress(p *pair) {
+	delivered := p.handed - ls.unacknowledged(p)
+	if delivered > p.delivered || delivered == p.handed {
+		p.delivered = delivered
+		p.progressAt = ls.st.Now.Local
+	}
+}
+
+func (ls *Links) unacknowledged(p *pair) int {
+	if p.tunnel != nil {
+		return p.tunnel.flying
+	}
+	return ls.driver.Unacknowledged(p.link)
+}
+
+// mayHand reports whether a chunk fits the window and the rate, and if so counts it.
+func (ls *Links) mayHand(p *pair, size int) bool {
+	now := ls.st.Now.Local
+	limit, rate := window, controlOut
+	if p.tunnel != nil {
+		limit, rate = tunnelWindow, tunnelOut
+	}
+	if p.handed-p.delivered+size > limit {
+		ls.st.WakeBy(now+poll, "links: window full")
+		return false
+	}
+	if !p.controlOut.Take(rate, now, size) {
+		ls.st.WakeBy(max(p.controlOut.Free(rate, size), now+poll), "links: rate limit")
+		return false
+	}
 	return true
 }
 
@@ -164,27 +182,26 @@ func (ls *Links) hand(p *pair, chunk []byte) {
 	}
 }
 
-// SendDatagram sends frames whose bytes are of the kinds in payload. It reports
-// false if they were dropped: a stale sample is worth nothing, so none is queued.
-func (ls *Links) SendDatagram(to peer.ID, datagram []byte, payload stats.Traffic, rtt time.Duration) bool {
-	p := ls.linked(to)
-	if p == nil {
-		return false
+// sendDatagram drops what can't go at once, since a stale sample is worth nothing.
+// One that is dropped here doesn't use up its number, and so doesn't pass for loss.
+func (ls *Links) sendDatagram(d *state.SendDatagram) {
+	p := ls.of(d.To)
+	switch {
+	case p == nil:
+	case !ls.emit(p, d.Frames, d.Payload, p.peer.RoundTrip()):
+		ls.st.Drop(stats.Backpressure)
+	case d.Numbered:
+		p.peer.NextSeq = d.Seq + 1
 	}
-	sent := ls.emit(p, datagram, payload, rtt)
-	if !sent {
-		ls.port.Drop(stats.Backpressure)
-	}
-	return sent
 }
 
 func (ls *Links) emit(p *pair, datagram []byte, payload stats.Traffic, rtt time.Duration) (sent bool) {
-	q := motionOut
+	rate := motionOut
 	if payload.Game+payload.Carried > 0 {
-		q.Burst /= 2 // neither can crowd out the link's own samples and beats
+		rate.Burst /= 2 // neither can crowd out the link's own samples and beats
 	}
 	switch {
-	case !p.motionOut.Take(q, ls.now.Local, len(datagram)):
+	case !p.motionOut.Take(rate, ls.st.Now.Local, len(datagram)):
 	case p.tunnel != nil:
 		sent = ls.wrapDatagram(p, datagram, rtt)
 	default:
@@ -194,61 +211,4 @@ func (ls *Links) emit(p *pair, datagram []byte, payload stats.Traffic, rtt time.
 		p.sent = p.sent.Add(payload)
 	}
 	return sent
-}
-
-// ReceiveControl takes a chunk from an open link. It returns the message that
-// the chunk completes, or nil. A flood closes the link, since dropping part of
-// a reliable channel would corrupt the rest.
-func (ls *Links) ReceiveControl(from peer.ID, chunk []byte) wire.Message {
-	p := ls.linked(from)
-	if !p.controlIn.Take(controlIn, ls.now.Local, len(chunk)) {
-		ls.port.Drop(stats.Flood)
-		ls.close(p, Abusive)
-		return nil
-	}
-	if p.tunnel == nil && ls.repeats(p, chunk) {
-		return nil
-	}
-	whole, err := p.joiner.Add(chunk)
-	var m wire.Message
-	if whole != nil {
-		countControl(&p.received, whole)
-		m, err = wire.Decode(whole)
-	}
-	if err != nil {
-		ls.port.Drop(Rejection(err))
-	}
-	return m
-}
-
-// AdmitDatagram reports whether a datagram of n bytes from an open link is
-// within the limits.
-func (ls *Links) AdmitDatagram(from peer.ID, n int) bool {
-	switch p := ls.linked(from); {
-	case n > wire.MaxDatagram:
-		ls.port.Drop(stats.Oversized)
-	case !p.motionIn.Take(motionIn, ls.now.Local, n):
-		ls.port.Drop(stats.Flood)
-	default:
-		return true
-	}
-	return false
-}
-
-// CountDatagram adds a decoded datagram to a link's figures.
-func (ls *Links) CountDatagram(from peer.ID, payload stats.Traffic) {
-	if p := ls.linked(from); p != nil {
-		p.received = p.received.Add(payload)
-	}
-}
-
-// Rejection returns the reason to count an error of package wire under.
-func Rejection(err error) stats.Reason {
-	switch {
-	case errors.Is(err, wire.ErrOversized):
-		return stats.Oversized
-	case errors.Is(err, wire.ErrUnknown):
-		return stats.Unknown
-	}
-	return stats.Malformed
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
-// This file mends an open link whose path has gone, as when a player moves from
+// This file restores an open link whose path has gone, as when a player moves from
 // Wi-Fi to a phone's network. An ICE restart finds a new path and keeps the
 // connection, with all that waits on it. But it gives up the old path, so it
 // takes both ends: the side that never offers asks once it suspects its peer,
@@ -16,9 +16,9 @@ import (
 
 const (
 	askAgain = time.Second
-	// mute is the silence in which an ask is believed, and the least time
+	// restartSilence is the silence in which an ask is believed, and the least time
 	// between two restarts.
-	mute = 1500 * time.Millisecond
+	restartSilence = 1500 * time.Millisecond
 )
 
 // restarts is the state of an open link's ICE restarts.
@@ -29,15 +29,15 @@ type restarts struct {
 	unanswered  bool
 }
 
-// mend asks for a restart, once for each spell of silence.
-func (ls *Links) mend(p *pair) {
-	now := ls.now.Local
-	if ls.offers(p) || !ls.port.Suspected(p.info.ID) || now-ls.port.Silence(p.info.ID) < p.restartedAt || !ls.canRelay(p) {
+// askForRestart asks until there has been one in this spell of silence.
+func (ls *Links) askForRestart(p *pair) {
+	hasRestarted := p.restartedAt > p.peer.HeardAt
+	if ls.offers(p) || !p.peer.Suspected || hasRestarted || !ls.canRelay(p) {
 		return
 	}
-	if ls.Reached(now, p.askedAt+askAgain) {
-		p.askedAt = now
-		ls.WakeBy(now + askAgain)
+	if ls.st.Reached(p.askedAt+askAgain, "links: ask for a restart") {
+		p.askedAt = ls.st.Now.Local
+		ls.st.WakeBy(p.askedAt+askAgain, "links: ask for a restart")
 		ls.relay(p, signaling.Relay{Kind: signaling.Ask, Attempt: p.attempt, Round: p.round + 1})
 	}
 }
@@ -49,10 +49,11 @@ func (ls *Links) restart(p *pair, r *signaling.Relay) {
 	case r.Kind == signaling.Answer && r.Round == p.round && p.unanswered:
 		p.unanswered = false
 		ls.driver.Complete(p.link, r.Body)
-	case next && ls.now.Local-p.restartedAt < mute:
-		ls.port.Drop(stats.Flood)
-	case next && (r.Kind == signaling.Offer || r.Kind == signaling.Ask && ls.port.Silence(p.info.ID) >= mute):
-		p.restarts, p.trickled = restarts{round: r.Round, restartedAt: ls.now.Local, unanswered: r.Kind == signaling.Ask}, 0
+	case next && ls.st.Now.Local-p.restartedAt < restartSilence:
+		ls.st.Drop(stats.Flood)
+	case next && (r.Kind == signaling.Offer || r.Kind == signaling.Ask && ls.st.Silence(p.peer) >= restartSilence):
+		p.restarts = restarts{round: r.Round, restartedAt: ls.st.Now.Local, unanswered: r.Kind == signaling.Ask}
+		p.trickled = 0
 		ls.restarted++
 		ls.driver.Restart(p.link, r.Body)
 	}

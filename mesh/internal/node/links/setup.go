@@ -6,18 +6,18 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
 const (
-	// courtesy is how long the side that never offers waits before it asks,
+	// askDelay is how long the side that never offers waits before it asks,
 	// when the other side has been told of it anyway.
-	courtesy = time.Second
-	// settling is how long after a link opens an ask is taken to have crossed
+	askDelay = time.Second
+	// crossingTime is how long after a link opens an ask is taken to have crossed
 	// with the offer, and not to mean that the other end has lost the link.
-	settling = 2 * time.Second
+	crossingTime = 2 * time.Second
 )
 
 // Stage is how far a direct link has come.
@@ -57,17 +57,17 @@ func (s Stage) limit() (time.Duration, error) {
 
 // offers reports whether this node is the side of the pair that offers. It is
 // always the same side, because pion can't roll an offer back.
-func (ls *Links) offers(p *pair) bool { return ls.self.Compare(p.info.ID) < 0 }
+func (ls *Links) offers(p *pair) bool { return ls.st.Self.ID.Compare(p.info.ID) < 0 }
 
 func (ls *Links) enter(p *pair, stage Stage) {
-	p.stage, p.since = stage, ls.now.Local
+	p.stage, p.since = stage, ls.st.Now.Local
 	if stage != open {
-		ls.watch(p)
+		ls.checkTimeout(p)
 	}
 }
 
-func (ls *Links) watch(p *pair) {
-	if limit, _ := p.stage.limit(); ls.Reached(ls.now.Local, p.since+limit) {
+func (ls *Links) checkTimeout(p *pair) {
+	if limit, _ := p.stage.limit(); ls.st.Reached(p.since+limit, "links: attempt timeout") {
 		ls.fail(p, p.stage, fmt.Errorf("waited %v", limit))
 	}
 }
@@ -76,17 +76,18 @@ func (ls *Links) watch(p *pair) {
 func (ls *Links) fail(p *pair, stage Stage, cause error) {
 	_, meaning := stage.limit()
 	err := fmt.Errorf("%w (%w)", meaning, cause)
-	if p.hindrance != nil && stage == ICE {
-		err = fmt.Errorf("%w; %w", err, p.hindrance)
+	if p.turnRefusal != nil && stage == ICE {
+		err = fmt.Errorf("%w; %w", err, p.turnRefusal)
 	}
-	if stage == Signaling && ls.port.CanRelay() {
+	if stage == Signaling && ls.st.Signaler.Connected {
 		p.route = peer.ID{}
 	}
 	ls.hangUp(p)
 	ls.backOff(p)
 	// The peer of a link that nobody wants any more has simply gone away.
 	if p.wanted != none && p.pipe == nil {
-		ls.port.Failed(p.info.ID, stage, err)
+		ls.st.Post(state.Suspected{Peer: p.info.ID})
+		ls.st.Post(state.LinkFailed{Peer: p.info.ID, Stage: string(stage), Err: err})
 	}
 }
 
@@ -110,22 +111,22 @@ func (ls *Links) hasRoom(p *pair) bool {
 	if ls.fits(p) {
 		return true
 	}
-	ls.port.Drop(stats.Full)
+	ls.st.Drop(stats.Full)
 	ls.fail(p, Limit, fmt.Errorf("MaxLinks is %d", ls.cfg.MaxLinks))
 	return false
 }
 
 // start begins an attempt on an idle pair, once one is due.
 func (ls *Links) start(p *pair) {
-	due := max(p.retryAt, p.banned)
+	due := max(p.retryAt, p.bannedUntil)
 	switch {
 	case ls.offers(p):
 	case p.tunnel != nil:
 		return // the other side knows, and keeps trying
-	case p.wanted == Mutual:
-		due = max(due, p.since+courtesy)
+	case p.wanted == mutual:
+		due = max(due, p.since+askDelay)
 	}
-	if ls.ticket == nil || !ls.canRelay(p) || !ls.Reached(ls.now.Local, due) || !ls.hasRoom(p) {
+	if !ls.canRelay(p) || !ls.st.Reached(due, "links: dial") || !ls.hasRoom(p) {
 		return
 	}
 	if ls.offers(p) {
@@ -140,17 +141,17 @@ func (ls *Links) start(p *pair) {
 // renew gives the pair a fresh direct link, closing the old one first.
 func (ls *Links) renew(p *pair) {
 	if p.stage == open {
-		ls.unlink(p, Broken)
+		ls.unlink(p, state.Broken)
 	}
 	ls.hangUp(p)
 	ls.counter++
-	p.link = wire.Link(ls.counter)
+	p.link = state.Link(ls.counter)
 	ls.byLink[p.link] = p
 }
 
 func (ls *Links) dial(p *pair) {
 	ls.renew(p)
-	p.attempt, p.dialedAt = ls.counter, ls.now.Local
+	p.attempt, p.dialedAt = ls.counter, ls.st.Now.Local
 	ls.driver.Dial(p.link, p.info.ID)
 	ls.enter(p, Signaling)
 }
@@ -159,7 +160,7 @@ func (ls *Links) dial(p *pair) {
 // was closed, and is then ignored.
 
 // Described takes the offer or the answer that the driver was asked for.
-func (ls *Links) Described(l wire.Link, description string) {
+func (ls *Links) Described(l state.Link, description string) {
 	if p := ls.byLink[l]; p != nil {
 		kind := signaling.Answer
 		if ls.offers(p) {
@@ -170,62 +171,55 @@ func (ls *Links) Described(l wire.Link, description string) {
 }
 
 // Gathered takes a local candidate. It must come after the description.
-func (ls *Links) Gathered(l wire.Link, candidate string) {
+func (ls *Links) Gathered(l state.Link, candidate string) {
 	if p := ls.byLink[l]; p != nil {
 		ls.relay(p, signaling.Relay{Kind: signaling.Candidate, Attempt: p.attempt, Round: p.round, Body: candidate})
 	}
 }
 
-// Hindered notes something that doesn't end the attempt, but would explain its
-// finding no path.
-func (ls *Links) Hindered(l wire.Link, why error) {
+// Refused notes that a TURN server has turned a link away. That doesn't end the
+// attempt, but would explain its finding no path.
+func (ls *Links) Refused(l state.Link, why error) {
+	ls.st.Post(state.TURNRefused{Err: why})
 	if p := ls.byLink[l]; p != nil {
-		p.hindrance = why
+		p.turnRefusal = why
 	}
 }
 
 // Connected notes that ICE has found a path.
-func (ls *Links) Connected(l wire.Link) {
+func (ls *Links) Connected(l state.Link) {
 	if p := ls.byLink[l]; p != nil && p.stage == ICE {
 		ls.enter(p, Handshake)
 	}
 }
 
 // Opened notes that the channels are open. It must come before any message.
-func (ls *Links) Opened(l wire.Link) {
+func (ls *Links) Opened(l state.Link) {
 	p := ls.byLink[l]
 	if p == nil || p.stage != ICE && p.stage != Handshake {
 		return
 	}
-	p.failures, p.tunnelled = 0, false
+	ls.forgetFailures(p)
+	p.wasTunnelled = false
 	ls.enter(p, open)
 	if p.pipe != nil {
-		ls.takeOver(p)
+		ls.resume(p)
 		return
 	}
 	p.tunnel = nil
 	ls.begin(p)
-	ls.port.Opened(p.info)
 }
 
 // ErrClosed is the driver's news when the other end has closed the connection.
 var ErrClosed = errors.New("the peer closed the connection")
 
 // Lost notes that the connection has ended or could not be made.
-func (ls *Links) Lost(l wire.Link, err error) {
+func (ls *Links) Lost(l state.Link, err error) {
 	switch p := ls.byLink[l]; {
 	case p == nil:
 	case p.stage == open:
-		ls.close(p, Broken)
+		ls.close(p, state.Broken)
 	default:
 		ls.fail(p, p.stage, err)
 	}
-}
-
-// Peer returns who is at the other end of an open link.
-func (ls *Links) Peer(l wire.Link) (peer.ID, bool) {
-	if p := ls.byLink[l]; p != nil && p.stage == open {
-		return p.info.ID, true
-	}
-	return peer.ID{}, false
 }

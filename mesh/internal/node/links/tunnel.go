@@ -7,13 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/quota"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
 // A tunnel spends its carrier's upload, so its control channel is narrow.
-var tunnelOut = wire.Quota{PerSecond: 32 << 10, Burst: 64 << 10, Overhead: 128}
+var tunnelOut = quota.Rate{PerSecond: 32 << 10, Burst: 64 << 10, Overhead: 128}
 
 const (
 	tunnelWindow = 64 << 10
@@ -42,70 +44,75 @@ type tunnel struct {
 
 func (ls *Links) wrapChunk(p *pair, chunk []byte) {
 	t := p.tunnel
-	if t.ackAt = 0; len(chunk) > 0 {
-		t.inFlight, t.flying = append(t.inFlight, chunk), t.flying+len(chunk)
+	t.ackAt = 0
+	if len(chunk) > 0 {
+		t.inFlight = append(t.inFlight, chunk)
+		t.flying += len(chunk)
 	}
 	ls.carry(t.via, p, wire.OpData, t.closeControl(append(binary.AppendUvarint(nil, p.taken), chunk...)))
 }
 
-func (ls *Links) unwrapChunk(p *pair, sealed string) []byte {
+func (ls *Links) unwrapChunk(p *pair, sealed string) {
 	t := p.tunnel
 	if t.seal == nil {
-		return nil // it is of an earlier tunnel
+		return // it is of an earlier tunnel
 	}
 	plain, ok := t.openControl(sealed)
 	taken, size := binary.Uvarint(plain)
 	if !ok || size <= 0 || taken < t.acknowledged || taken-t.acknowledged > uint64(len(t.inFlight)) {
-		ls.port.Drop(stats.Forged)
-		return nil
+		ls.st.Drop(stats.Forged)
+		return
 	}
 	if p.pipe == nil {
 		ls.begin(p)
-		defer ls.port.Opened(p.info)
 	}
 	for ; t.acknowledged < taken; t.acknowledged++ {
 		t.flying -= len(t.inFlight[0])
 		t.inFlight[0], t.inFlight = nil, t.inFlight[1:]
 	}
-	if len(plain) == size {
-		return nil
+	chunk := plain[size:]
+	if len(chunk) == 0 {
+		return
 	}
-	if p.taken++; t.ackAt == 0 {
-		t.ackAt = ls.now.Local + ackDelay
-		ls.WakeBy(t.ackAt)
+	p.taken++
+	if t.ackAt == 0 {
+		t.ackAt = ls.st.Now.Local + ackDelay
+		ls.st.WakeBy(t.ackAt, "links: acknowledge in a tunnel")
 	}
-	return plain[size:]
+	ls.receiveChunk(p, chunk)
 }
 
 func (ls *Links) wrapDatagram(p *pair, datagram []byte, rtt time.Duration) bool {
 	frame := wire.AppendCarried(nil, &wire.Carried{Onward: true, Peer: p.info.ID, Body: p.tunnel.closeDatagram(datagram)})
-	return ls.Direct(p.tunnel.via) && ls.emit(ls.pairs.Get(p.tunnel.via), frame, stats.Traffic{Carried: uint64(len(frame))}, rtt)
+	return ls.isDirect(p.tunnel.via) && ls.emit(ls.pairs.Get(p.tunnel.via), frame, stats.Traffic{Carried: uint64(len(frame))}, rtt)
 }
 
-// Unwrap takes a frame that a neighbour has carried to this node, and returns
-// the datagram that has come out of the sender's tunnel, or nil.
-func (ls *Links) Unwrap(via peer.ID, m *wire.Carried) []byte {
-	p := ls.linked(m.Peer)
-	if p == nil || p.tunnel == nil || p.tunnel.via != via {
-		return nil
+// unwrapDatagram takes a frame that a neighbour has carried to this node.
+func (ls *Links) unwrapDatagram(via peer.ID, m *wire.Carried) {
+	p := ls.pairs.Get(m.Peer)
+	if !p.tunnelsThrough(via) || p.pipe == nil {
+		return
 	}
-	datagram, err := p.tunnel.openDatagram(m.Body)
-	if errors.Is(err, errRepeated) {
-		ls.port.Drop(stats.Stale)
-	} else if err != nil {
-		ls.port.Drop(stats.Forged)
+	switch frames, err := p.tunnel.openDatagram(m.Body); {
+	case errors.Is(err, errRepeated):
+		ls.st.Drop(stats.Stale)
+	case err != nil:
+		ls.st.Drop(stats.Forged)
+	case len(frames) > 0:
+		ls.receiveDatagram(p, &state.DatagramReceived{From: p.peer, Frames: frames})
 	}
-	return datagram
 }
 
-// takeOver moves a tunnel's traffic to the direct link that has just opened.
+// resume moves a tunnel's traffic to the direct link that has just opened.
 // Nothing reliable is lost or repeated, and the rest of the node sees no
 // change. The carrier isn't told, lest its news get to the far end first.
-func (ls *Links) takeOver(p *pair) {
+func (ls *Links) resume(p *pair) {
 	t := p.tunnel
 	resume := wire.Append(nil, &wire.Resume{From: t.acknowledged})
-	p.queue, p.queued = slices.Concat([][]byte{resume}, t.inFlight, p.queue), len(resume)+t.flying+p.queued
-	p.handed, p.delivered, p.tunnel = 0, 0, nil
+	p.setQueue(slices.Concat([][]byte{resume}, t.inFlight, p.queue), len(resume)+t.flying+p.queued)
+	p.handed, p.delivered = 0, 0
+	p.tunnel = nil
+	p.peer.Direct = true
 	ls.pump(p)
 }
 
@@ -127,7 +134,7 @@ func (ls *Links) repeats(p *pair, chunk []byte) bool {
 	case !is && p.taken == 0:
 		return false
 	default:
-		ls.close(p, Broken)
+		ls.close(p, state.Broken)
 	}
 	return true
 }

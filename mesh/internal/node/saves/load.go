@@ -1,103 +1,104 @@
 package saves
 
 import (
-	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/zone"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 )
 
 const (
-	// patience is how long a failing store holds a round up. Going on without it
-	// means writing from the defaults, over whatever was saved.
-	patience = 5 * time.Second
-	// fresh is how long a load serves for the next round too. It is shorter than
+	// failureTimeout is how long a failing store holds a sync up. Going on
+	// without it means writing from the defaults, over whatever was saved.
+	failureTimeout = 5 * time.Second
+	// freshFor is how long a load serves for the next sync too. It is shorter than
 	// it takes to find a host dead, whose last commit may be only in the store.
-	fresh = time.Second
+	freshFor = time.Second
 	// maxLoading limits the loads that are with the store at once.
 	maxLoading = 16
 )
 
 // load is one of the node's zones.
 type load struct {
-	zone   zone.Index
+	*state.Zone
 	needed bool
 	// asked says that the load which is with the store began after it was needed.
 	asked    bool
-	loadedAt time.Duration // when the last that succeeded began
 	beganAt  time.Duration
+	loadedAt time.Duration // when the last that succeeded began
 }
 
-// Refresh asks for a zone to be loaded, for a round of merging.
-func (s *Saves) Refresh(z zone.Index) {
-	if s.driver == nil {
-		return
-	}
-	l := s.loads.Get(z)
+// refresh has a zone loaded for a sync.
+func (s *Saves) refresh(z *state.Zone) {
+	l := s.loads.Get(z.Index)
 	if l == nil {
-		l = &load{zone: z}
-		s.loads.Set(z, l)
-	} else if s.now.Local-l.loadedAt < fresh {
+		l = &load{Zone: z}
+		s.loads.Set(z.Index, l)
+	} else if s.st.Now.Local-l.loadedAt < freshFor {
 		return
 	}
-	l.needed, l.asked = true, false
-	s.WakeBy(s.now.Local)
+	l.needed = true
+	l.asked = false
+	l.AwaitStoreUntil = s.awaitUntil(l)
+	s.st.ReviewNow()
 }
 
-// Woke distrusts every load, since local time may have stood still.
-func (s *Saves) Woke() {
-	for _, l := range s.loads.Values() {
-		l.loadedAt = 0
+// awaitUntil returns how long a sync should wait for a load.
+func (s *Saves) awaitUntil(l *load) time.Duration {
+	switch {
+	case !l.needed:
+		return 0
+	case s.reads.err == nil:
+		return state.Never
+	case l.loadedAt != 0:
+		return 0 // once the zone has been loaded, a single failure ends the wait
 	}
+	return s.reads.since + failureTimeout
 }
 
-// Awaited reports whether a round should wait for a zone's load. Once the zone
-// has been loaded, a single failure ends the wait.
-func (s *Saves) Awaited(z zone.Index) bool {
-	l := s.loads.Get(z)
-	return l != nil && l.needed && (s.reads.err == nil || l.loadedAt == 0 && s.now.Local < s.reads.since+patience)
-}
-
-func (s *Saves) reviewLoads(zones []zone.Index) {
-	needed := false
+func (s *Saves) reviewLoads() {
+	anyNeeded := false
 	for _, l := range s.loads.Values() {
-		if _, stays := slices.BinarySearch(zones, l.zone); !stays {
-			s.loads.Delete(l.zone)
+		if !l.needed {
 			continue
 		}
-		needed = needed || l.needed
-		if l.needed && !s.loading[l.zone] && len(s.loading) < maxLoading && s.Reached(s.now.Local, s.reads.retryAt) {
-			l.asked, l.beganAt, s.loading[l.zone] = true, s.now.Local, true
-			s.driver.Load(l.zone, s.room, s.query(l.zone))
+		anyNeeded = true
+		mayStart := !s.loading[l.Index] && len(s.loading) < maxLoading
+		if mayStart && s.st.Reached(s.reads.retryAt, "saves: retry a load") {
+			s.startLoad(l)
 		}
 	}
-	if !needed {
-		s.reads = trouble{}
-	} else if s.reads.err != nil {
-		s.Reached(s.now.Local, s.reads.since+patience)
+	if !anyNeeded {
+		s.reads = failures{}
+	} else if timeoutAt := s.reads.since + failureTimeout; s.reads.err != nil && timeoutAt > s.st.Now.Local {
+		s.st.WakeBy(timeoutAt, "saves: stop waiting for a load")
 	}
 }
 
-func (s *Saves) query(z zone.Index) entity.Query {
-	q := entity.Query{Zone: s.world.Zone(z).Name, Now: s.now.Room}
-	for _, d := range s.world.Placed(z) {
+func (s *Saves) startLoad(l *load) {
+	l.asked = true
+	l.beganAt = s.st.Now.Local
+	s.loading[l.Index] = true
+	q := entity.Query{Zone: s.st.World.Zone(l.Index).Name, Now: s.st.Now.Room}
+	for _, d := range s.st.World.Placed(l.Index) {
 		if d.Class.Saved {
 			q.Placed = append(q.Placed, d.ID)
 		}
 	}
-	return q
+	s.st.Post(state.Load{Zone: l.Index, Room: s.room(), Query: q})
 }
 
-// Loaded takes the answer to a Load.
-func (s *Saves) Loaded(z zone.Index, records []*entity.Record, err error) {
-	delete(s.loading, z)
-	s.note(&s.reads, "loading", err)
-	if l := s.loads.Get(z); l != nil && err == nil {
+func (s *Saves) loaded(e state.Loaded) {
+	delete(s.loading, e.Zone)
+	s.note(&s.reads, "loading", e.Err)
+	if l := s.loads.Get(e.Zone); l != nil && e.Err == nil {
 		if l.asked {
-			l.needed, l.loadedAt = false, l.beganAt
+			l.needed = false
+			l.loadedAt = l.beganAt
 		}
-		s.port.Restore(z, records)
-		s.stored(records)
+		s.stored(e.Records)
+	}
+	for _, l := range s.loads.Values() {
+		l.AwaitStoreUntil = s.awaitUntil(l)
 	}
 }

@@ -1,7 +1,6 @@
 // Package saves is a node's side of its store. It loads each zone that the node
 // enters, and saves every record of a saved class that the node comes to hold,
-// whoever wrote it. The store works at its own pace, and is never waited for
-// but by a round of merging.
+// whoever wrote it. The store works at its own pace, and only a sync waits for it.
 package saves
 
 import (
@@ -13,11 +12,10 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
-	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -31,35 +29,15 @@ const (
 	MaxBytes = 64 << 20
 )
 
-// Driver reaches the store. Each call is answered once, by Loaded or Saved, in
-// a later turn.
-type Driver interface {
-	Load(z zone.Index, room entity.Room, q entity.Query)
-	Save(room entity.Room, batch []entity.Filed)
-}
-
-// Port is what Saves needs of its node.
-type Port interface {
-	// Restore merges records from the store into one of the node's zones.
-	Restore(zone.Index, []*entity.Record)
-	Drop(stats.Reason)
-}
-
-// Saves is what a node owes its store, and is waiting for from it.
+// Saves is what a node has yet to save, and is waiting to load.
 type Saves struct {
-	wire.Alarm
-	driver Driver // nil without a store
-	port   Port
-	world  *world.World
-	now    *wire.Time
-	random *rand.Rand
-
-	room entity.Room
-	role peer.Role
+	st       *state.State
+	hasStore bool
+	random   *rand.Rand
 
 	loads   ordered.Map[zone.Index, *load]
 	loading map[zone.Index]bool // with the store at this moment
-	reads   trouble
+	reads   failures
 
 	unsaved  map[string]entity.Filed
 	queue    []string // their IDs, longest waiting first
@@ -67,76 +45,125 @@ type Saves struct {
 	lost     int            // records that there was no room for
 	batch    []entity.Filed // with the store at this moment
 	saveAt   time.Duration
-	writes   trouble
+	writes   failures
 	readOnly bool
 
 	version, acknowledged uint64
 }
 
-// trouble is a run of failures.
-type trouble struct {
+// failures is a run of failed calls to the store.
+type failures struct {
 	err            error
-	failures       int
+	count          int
 	since, retryAt time.Duration
 }
 
-// New returns a Saves that does nothing if the driver is nil.
-func New(driver Driver, port Port, w *world.World, now *wire.Time, random *rand.Rand) *Saves {
+// New returns a Saves, which does nothing without a store.
+func New(st *state.State, hasStore bool, random *rand.Rand) *Saves {
 	return &Saves{
-		driver: driver, port: port, world: w, now: now, random: random,
-		loads: ordered.New[zone.Index, *load](cmp.Compare), loading: map[zone.Index]bool{}, unsaved: map[string]entity.Filed{},
+		st:       st,
+		hasStore: hasStore,
+		random:   random,
+		loads:    ordered.New[zone.Index, *load](cmp.Compare),
+		loading:  map[zone.Index]bool{},
+		unsaved:  map[string]entity.Filed{},
 	}
 }
 
-// Admitted says which room the node is in, and as what.
-func (s *Saves) Admitted(room entity.Room, role peer.Role) { s.room, s.role = room, role }
+// Handle takes an event.
+func (s *Saves) Handle(e state.Event) {
+	if !s.hasStore {
+		return
+	}
+	switch e := e.(type) {
+	case state.Committed:
+		s.changed(e.Zone, e.After)
+	case state.Merged:
+		if !e.FromStore {
+			s.changed(e.Zone, e.Record)
+		}
+	case state.Saved:
+		s.saved(e.Err)
+	case state.SyncStarted:
+		s.refresh(e.Zone)
+	case state.Loaded:
+		s.loaded(e)
+	case state.ZoneLeft:
+		s.loads.Delete(e.Zone.Index)
+	case state.Woke:
+		// No load counts as fresh, since local time may have stood still.
+		for _, l := range s.loads.Values() {
+			l.loadedAt = 0
+		}
+	}
+}
+
+// Review starts the loads and the save that are due.
+func (s *Saves) Review() {
+	s.reviewLoads()
+	s.reviewSave()
+}
+
+func (s *Saves) room() entity.Room {
+	claims := &s.st.Signaler.Claims
+	return entity.Room{Game: claims.Game, Name: claims.Room, Owner: claims.Owner}
+}
 
 // note takes the outcome of a call to the store.
-func (s *Saves) note(t *trouble, doing string, err error) {
-	now := s.now.Local
-	switch s.WakeBy(now); {
-	case err == nil:
-		*t = trouble{}
-	case now >= t.retryAt: // or else it failed along with another
-		wait := min(firstRetry<<min(t.failures, 8), lastRetry)
-		wait = wait/2 + time.Duration(s.random.Int64N(int64(wait/2)))
-		*t = trouble{fmt.Errorf("%s: %w", doing, err), t.failures + 1, cmp.Or(t.since, now), now + wait}
+func (s *Saves) note(f *failures, doing string, err error) {
+	s.st.ReviewNow()
+	if err == nil {
+		*f = failures{}
+		return
 	}
+	now := s.st.Now.Local
+	if now < f.retryAt {
+		return // it failed along with another
+	}
+	wait := min(firstRetry<<min(f.count, 8), lastRetry)
+	f.retryAt = now + wait/2 + time.Duration(s.random.Int64N(int64(wait/2)))
+	f.err = fmt.Errorf("%s: %w", doing, err)
+	f.since = cmp.Or(f.since, now)
+	f.count++
 }
 
-// Changed takes a record that the node has just written or merged.
-func (s *Saves) Changed(z zone.Index, r *entity.Record) {
-	if s.driver == nil || s.readOnly {
+// changed takes a record that the node has just written or merged.
+func (s *Saves) changed(z zone.Index, r *entity.Record) {
+	filed, isSaved := s.file(z, r)
+	if !isSaved || s.readOnly {
 		return
 	}
-	f := entity.Filed{Record: r}
-	var class *entity.Class
-	if r.Birth == nil {
-		class = s.world.Entity(r.ID).Class
-	} else {
-		class, f.Zone = s.world.Class(r.Birth.Class), s.world.Zone(z).Name
-	}
-	switch old, waiting := s.unsaved[r.ID]; {
-	case !class.Saved || waiting && old.Stamp.Compare(r.Stamp) >= 0:
+	switch old, isWaiting := s.unsaved[r.ID]; {
+	case isWaiting && old.Stamp.Compare(r.Stamp) >= 0:
 		return
-	case waiting:
+	case isWaiting:
 		s.bytes -= old.Size()
 	case s.bytes+r.Size() > MaxBytes:
 		s.lost++
-		s.port.Drop(stats.Full)
+		s.st.Drop(stats.Full)
 		return
 	default:
 		s.queue = append(s.queue, r.ID)
 		s.version++
 	}
-	s.unsaved[r.ID], s.bytes = f, s.bytes+r.Size()
-	s.WakeBy(max(s.saveAt, s.writes.retryAt))
+	s.unsaved[r.ID] = filed
+	s.bytes += r.Size()
+	s.st.WakeBy(max(s.saveAt, s.writes.retryAt), "saves: save")
+}
+
+// file returns a record as the store takes it, and whether its class is saved.
+func (s *Saves) file(z zone.Index, r *entity.Record) (filed entity.Filed, isSaved bool) {
+	w := s.st.World
+	if r.Birth == nil {
+		return entity.Filed{Record: r}, w.Entity(r.ID).Class.Saved
+	}
+	return entity.Filed{Record: r, Zone: w.Zone(z).Name}, w.Class(r.Birth.Class).Saved
 }
 
 // stored strikes out what the store is known to have.
 func (s *Saves) stored(records []*entity.Record) {
 	for _, r := range records {
-		if f, waiting := s.unsaved[r.ID]; waiting && f.Stamp.Compare(r.Stamp) <= 0 {
+		if f, isWaiting := s.unsaved[r.ID]; isWaiting && f.Stamp.Compare(r.Stamp) <= 0 {
 			delete(s.unsaved, r.ID)
 			s.bytes -= f.Size()
 			s.version++
@@ -145,25 +172,24 @@ func (s *Saves) stored(records []*entity.Record) {
 	s.queue = slices.DeleteFunc(s.queue, func(id string) bool { return s.unsaved[id].Record == nil })
 }
 
-// Review starts the loads and the save that are due.
-func (s *Saves) Review(zones []zone.Index) {
-	s.reviewLoads(zones)
+func (s *Saves) reviewSave() {
 	if len(s.queue) == 0 {
-		s.writes = trouble{}
+		s.writes = failures{}
 		return
 	}
 	due := s.writes.retryAt
 	if len(s.queue) < entity.MaxBatch {
 		due = max(due, s.saveAt)
 	}
-	if s.batch != nil || !s.Reached(s.now.Local, due) {
+	if s.batch != nil || !s.st.Reached(due, "saves: save") {
 		return
 	}
-	// They go to the back, so that records which keep changing can't starve the rest.
 	n := min(len(s.queue), entity.MaxBatch)
-	s.batch, s.queue = s.records(s.queue[:n]), slices.Concat(s.queue[n:], s.queue[:n])
-	s.saveAt = s.now.Local + interval
-	s.driver.Save(s.room, s.batch)
+	s.batch = s.records(s.queue[:n])
+	// They go to the back, so that records which keep changing can't starve the rest.
+	s.queue = slices.Concat(s.queue[n:], s.queue[:n])
+	s.saveAt = s.st.Now.Local + interval
+	s.st.Post(state.Save{Room: s.room(), Batch: s.batch})
 }
 
 func (s *Saves) records(ids []string) (filed []entity.Filed) {
@@ -173,30 +199,42 @@ func (s *Saves) records(ids []string) (filed []entity.Filed) {
 	return filed
 }
 
-// Excused reports whether an error only means that this node isn't one that saves.
-func (s *Saves) Excused(err error) bool {
-	return errors.Is(err, entity.ErrReadOnly) && s.role != peer.Owner && s.role != peer.Dedicated
+// IsExcused reports whether an error only means that a peer of some role isn't
+// one that saves.
+func IsExcused(err error, role peer.Role) bool {
+	return errors.Is(err, entity.ErrReadOnly) && role != peer.Owner && role != peer.Dedicated
 }
 
-// Saved takes the answer to a Save.
-func (s *Saves) Saved(err error) {
+func (s *Saves) saved(err error) {
 	batch := s.batch
-	if s.batch = nil; s.Excused(err) {
-		s.readOnly, batch, err = true, s.records(s.queue), nil
-	} else if err == nil {
-		s.acknowledged += uint64(len(batch))
+	s.batch = nil
+	if IsExcused(err, s.st.Self.Role) {
+		s.becomeReadOnly()
+		return
 	}
-	if s.note(&s.writes, "saving", err); err == nil {
-		var records []*entity.Record
-		for _, f := range batch {
-			records = append(records, f.Record)
-		}
-		s.stored(records)
+	s.note(&s.writes, "saving", err)
+	if err != nil {
+		return
 	}
+	s.acknowledged += uint64(len(batch))
+	var records []*entity.Record
+	for _, f := range batch {
+		records = append(records, f.Record)
+	}
+	s.stored(records)
 }
 
-// Rest returns all that is unsaved, for a node that is leaving.
-func (s *Saves) Rest() (entity.Room, []entity.Filed) { return s.room, s.records(s.queue) }
+func (s *Saves) becomeReadOnly() {
+	s.readOnly = true
+	s.writes = failures{}
+	s.queue = nil
+	s.bytes = 0
+	clear(s.unsaved)
+	s.version++
+}
+
+// Unsaved returns all that the store hasn't acknowledged, for a node that is leaving.
+func (s *Saves) Unsaved() state.Save { return state.Save{Room: s.room(), Batch: s.records(s.queue)} }
 
 // Status is how a node stands with its store.
 type Status struct {
@@ -215,7 +253,7 @@ var errOverflow = fmt.Errorf("over %d MiB of changes were waiting for the store,
 
 // Status returns one that is valid until the next turn.
 func (s *Saves) Status() Status {
-	status := Status{s.queue, s.version, s.lost, s.acknowledged, cmp.Or(s.reads.err, s.writes.err)}
+	status := Status{IDs: s.queue, Version: s.version, Lost: s.lost, Acknowledged: s.acknowledged, Err: cmp.Or(s.reads.err, s.writes.err)}
 	if s.lost > 0 {
 		status.Err = cmp.Or(status.Err, errOverflow)
 	}

@@ -29,6 +29,9 @@ type Input struct {
 	entity.Input
 }
 
+// IsOutput reports whether an entity sent it, and not a peer's game.
+func (m *Input) IsOutput() bool { return m.ID.Seq == 0 }
+
 func (*Input) kind() kind { return kindInput }
 
 func (m *Input) write(w *writer) {
@@ -40,7 +43,7 @@ func (m *Input) write(w *writer) {
 	w.bytes(m.Name)
 	w.bytes(m.Arg)
 	w.inputID(m.ID)
-	if m.ID.Seq == 0 {
+	if m.IsOutput() {
 		w.bytes(m.Source)
 		w.u8(m.Depth)
 	}
@@ -50,7 +53,7 @@ func (m *Input) read(r *reader) {
 	m.Zone, m.Run = r.zone(), r.uvarint32()
 	r.flags(&m.First, &m.Retry)
 	m.Expires, m.Entity, m.Name, m.Arg, m.ID = r.time(), r.name(), r.name(), r.bytes(entity.MaxArg), r.inputID()
-	if m.ID.Seq == 0 {
+	if m.IsOutput() {
 		m.Source, m.Depth = r.name(), r.depth()
 	}
 }

@@ -1,5 +1,5 @@
-// Package wire encodes what peers say to each other, and holds the few words
-// that the parts of a node have in common. docs/protocol.md is its specification.
+// Package wire encodes what peers say to each other. docs/protocol.md is its
+// specification.
 //
 // A link has two channels. The control channel is reliable and ordered, and
 // carries one [Message] at a time. The motion channel is neither, and carries
@@ -8,8 +8,8 @@ package wire
 
 import (
 	"errors"
-	"math"
-	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
 // Version is that of the protocol. Peers of a room all speak the same one;
@@ -23,6 +23,9 @@ const (
 	MaxDatagram = 1120
 	// MaxFrames is the most that a sender packs, which leaves room for a tunnel.
 	MaxFrames = MaxDatagram - TunnelCost - 8
+	// TunnelCost is the frame, number and tag that a tunnel puts around a datagram.
+	// The number grows to ten bytes, from the two counted here.
+	TunnelCost = 20 + 2 + 16
 	// MaxChunk is the most that the control channel is given at once.
 	MaxChunk = 16000
 	// MaxMessage limits a control message, however many chunks it takes.
@@ -41,37 +44,13 @@ var (
 	ErrUnknown   = errors.New("message of an unknown type")
 )
 
-// Never is the deadline of a part that is waiting for nothing.
-const Never = time.Duration(math.MaxInt64)
-
-// Time is one instant on both of a node's clocks.
-type Time struct {
-	// Local is monotonic, and counts from an arbitrary start. Deadlines use it.
-	Local time.Duration
-	// Room counts from the Unix epoch. Everything on the wire uses it.
-	Room time.Duration
-}
-
-// Alarm is a part's next deadline, in local time.
-type Alarm struct{ at time.Duration }
-
-// Deadline returns when the part next needs a turn. That of the zero Alarm has
-// long passed.
-func (a *Alarm) Deadline() time.Duration { return a.at }
-
-// Clear forgets the deadline.
-func (a *Alarm) Clear() { a.at = Never }
-
-// WakeBy brings the deadline forward to at, if that is sooner.
-func (a *Alarm) WakeBy(at time.Duration) { a.at = min(a.at, at) }
-
-// Reached reports whether now has come to at. If it hasn't, the alarm will ring by then.
-func (a *Alarm) Reached(now, at time.Duration) bool {
-	if now < at {
-		a.WakeBy(at)
+// Rejection returns the reason to count one of those errors under.
+func Rejection(err error) stats.Reason {
+	switch {
+	case errors.Is(err, ErrOversized):
+		return stats.Oversized
+	case errors.Is(err, ErrUnknown):
+		return stats.Unknown
 	}
-	return now >= at
+	return stats.Malformed
 }
-
-// Link names one attempt at a link, for the driver. Zero is none.
-type Link uint64

@@ -1,0 +1,189 @@
+// Package inputs gets a node's inputs, and the outputs of the zones that it
+// hosts, to the host of their zone: in order, and again if that host changes.
+// Each ends in exactly one result.
+package inputs
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+const (
+	// maxOutputs limits the outputs that wait to reach one zone.
+	maxOutputs = 1024
+	// retryPause follows "not host", which usually means "not yet".
+	retryPause = 50 * time.Millisecond
+	// linger keeps a node in a distant zone after its last result, in case
+	// another input follows.
+	linger = 2 * time.Second
+)
+
+// Inputs is one node's queues, one for each zone that it is sending to.
+type Inputs struct {
+	st      *state.State
+	queues  ordered.Map[zone.Index, *queue]
+	lastSeq uint32 // numbers the game's inputs
+	lastRun uint32
+}
+
+// New returns that of a node that has sent nothing.
+func New(st *state.State) *Inputs {
+	return &Inputs{st: st, queues: ordered.New[zone.Index, *queue](cmp.Compare)}
+}
+
+// Send queues one of the game's inputs and returns its number.
+func (in *Inputs) Send(id, name, arg string) (uint32, error) {
+	z := in.st.Locate(id)
+	if z == zone.None {
+		return 0, fmt.Errorf("there is no entity %.70q in the world, nor spawned in this peer's zones", id)
+	}
+	d := in.st.World.Entity(id)
+	if d == nil {
+		d, _ = in.st.Zones.Get(z).Replica.Lookup(id)
+	}
+	if err := d.Class.CheckInput(name); err != nil {
+		return 0, err
+	}
+	if len(arg) > entity.MaxArg {
+		return 0, fmt.Errorf("the argument is %d bytes long; the limit is %d", len(arg), entity.MaxArg)
+	}
+	in.lastSeq++
+	input := entity.Input{ID: entity.InputID{Seq: in.lastSeq}, Name: name, Arg: arg}
+	in.queueFor(z).add(&request{
+		Input:    wire.Input{Zone: z, Entity: id, Input: input},
+		source:   zone.None,
+		deadline: in.st.Now.Local + entity.InputLife,
+	})
+	return in.lastSeq, nil
+}
+
+// queueFor returns the queue to add a request to.
+func (in *Inputs) queueFor(z zone.Index) *queue {
+	q := in.queues.Get(z)
+	if q == nil {
+		q = &queue{zone: z}
+		in.queues.Set(z, q)
+		in.st.InputZones = in.queues.Keys()
+	}
+	in.st.ReviewNow()
+	return q
+}
+
+// Handle takes an event.
+func (in *Inputs) Handle(e state.Event) {
+	switch e := e.(type) {
+	case state.Received:
+		in.receive(e.From.ID, e.Message)
+	case state.SendOutput:
+		in.sendOutput(e)
+	case state.SteppedDown:
+		in.withdrawOutputs(e.Zone.Index)
+	case state.LinkClosed:
+		for _, q := range in.queues.Values() {
+			if q.host == e.Peer.ID {
+				q.endRun()
+			}
+		}
+	case state.Woke:
+		if e.ClockStopped {
+			in.age(e.Pause)
+		}
+	case state.Leave:
+		in.abandon()
+	}
+}
+
+func (in *Inputs) receive(from peer.ID, m wire.Message) {
+	switch m := m.(type) {
+	case *wire.Result:
+		if q := in.queues.Get(m.Zone); q.isInRun(from, m.Run) {
+			in.answered(q, m)
+		}
+	case *wire.NotHost:
+		if q := in.queues.Get(m.Zone); q.isInRun(from, m.Run) {
+			q.endRun()
+			q.retryAt = in.st.Now.Local + retryPause
+			in.st.ReviewNow()
+		}
+	}
+}
+
+func (in *Inputs) answered(q *queue, m *wire.Result) {
+	i := slices.IndexFunc(q.requests[:q.sent], func(r *request) bool { return r.ID == m.ID })
+	if i >= 0 {
+		in.end(q, i, m.Status, m.Reason)
+	}
+}
+
+func (in *Inputs) sendOutput(e state.SendOutput) {
+	q := in.queueFor(e.Input.Zone)
+	if len(q.requests) >= maxOutputs {
+		in.st.Drop(stats.Full)
+		in.st.Post(state.OutputEnded{From: e.From, ID: e.Input.ID.Origin})
+		return
+	}
+	now := in.st.Now
+	q.add(&request{Input: e.Input, source: e.From, deadline: now.Local + e.Input.Expires - now.Room})
+}
+
+// withdrawOutputs forgets those of a zone that this node no longer hosts. They
+// are still in its records, for the next host to send.
+func (in *Inputs) withdrawOutputs(source zone.Index) {
+	for _, q := range in.queues.Values() {
+		for i := len(q.requests) - 1; i >= 0; i-- {
+			if q.requests[i].source == source {
+				in.remove(q, i)
+			}
+		}
+	}
+}
+
+// age brings every request nearer to its expiry, by a time that local time missed.
+func (in *Inputs) age(by time.Duration) {
+	for _, q := range in.queues.Values() {
+		for _, r := range q.requests {
+			r.deadline -= by
+		}
+	}
+}
+
+func (in *Inputs) abandon() {
+	for _, q := range in.queues.Values() {
+		for len(q.requests) > 0 {
+			in.end(q, 0, wire.Unknown, "the session was closed")
+		}
+	}
+}
+
+// end gives a request its one result.
+func (in *Inputs) end(q *queue, i int, status wire.Status, reason string) {
+	r := q.requests[i]
+	in.remove(q, i)
+	if !r.IsOutput() {
+		in.st.Post(state.InputEnded{Seq: r.ID.Seq, Entity: r.Entity, Input: r.Name, Status: status, Reason: reason})
+		return
+	}
+	if status != wire.Applied {
+		in.st.Drop(stats.Output)
+	}
+	in.st.Post(state.OutputEnded{From: r.source, ID: r.ID.Origin})
+}
+
+func (in *Inputs) remove(q *queue, i int) {
+	q.requests = slices.Delete(q.requests, i, i+1)
+	if i < q.sent {
+		q.sent--
+	}
+	q.usedAt = in.st.Now.Local
+	in.st.ReviewNow()
+}

@@ -1,0 +1,126 @@
+package inputs
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// queue is the node's unanswered inputs to one zone, in order.
+//
+// A run is one pass through them, to one host. A host takes a run whole or not at
+// all, which is what keeps them in order.
+type queue struct {
+	zone     zone.Index
+	requests []*request
+	// The first sent requests have gone to host in this run, which is 0 between runs.
+	host    peer.ID
+	run     uint32
+	sent    int
+	retryAt time.Duration
+	usedAt  time.Duration
+}
+
+type request struct {
+	wire.Input
+	source zone.Index // whose output it is, or zone.None
+	// deadline is in local time, which can be trusted even while room time is
+	// waiting to be set after a suspend.
+	deadline time.Duration
+}
+
+func (q *queue) add(r *request) { q.requests = append(q.requests, r) }
+
+func (q *queue) endRun() {
+	q.host = peer.ID{}
+	q.run = 0
+	q.sent = 0
+}
+
+// isInRun reports whether an answer belongs to the current run. The queue may be nil.
+func (q *queue) isInRun(host peer.ID, run uint32) bool {
+	return q != nil && q.host == host && q.run == run
+}
+
+// hasWindow reports whether the next request may be sent. A receipt remembers
+// only so many inputs behind a sender's newest.
+func (q *queue) hasWindow() bool {
+	if q.sent >= min(len(q.requests), entity.Window) {
+		return false
+	}
+	next := q.requests[q.sent]
+	if next.IsOutput() {
+		return true
+	}
+	oldest := q.requests[slices.IndexFunc(q.requests, func(r *request) bool { return !r.IsOutput() })]
+	return next.ID.Seq-oldest.ID.Seq < entity.Window
+}
+
+// Review expires requests, and sends the rest to whoever hosts.
+func (in *Inputs) Review() {
+	for _, q := range in.queues.Values() {
+		in.expire(q)
+		if len(q.requests) > 0 {
+			in.send(q)
+		} else if in.st.Reached(q.usedAt+linger, "inputs: leave a distant zone") {
+			in.queues.Delete(q.zone)
+			in.st.InputZones = in.queues.Keys()
+			in.st.ReviewNow()
+		}
+	}
+}
+
+func (in *Inputs) expire(q *queue) {
+	for i := 0; i < len(q.requests); {
+		switch r := q.requests[i]; {
+		case !in.st.Reached(r.deadline, "inputs: timeout"):
+			i++
+		case r.Retry:
+			in.end(q, i, wire.Unknown, "the host didn't answer in time")
+		default:
+			in.end(q, i, wire.Unknown, "the zone had no host")
+		}
+	}
+}
+
+func (in *Inputs) send(q *queue) {
+	if host := in.st.Host(q.zone); host != q.host {
+		// While the last host can still be heard, it gets to finish or to say
+		// "not host". Otherwise it might yet apply what the next one refuses.
+		if q.sent > 0 && in.canHear(q.host) {
+			return
+		}
+		q.endRun()
+		q.host = host
+	}
+	if q.host.IsZero() || !in.st.Reached(q.retryAt, "inputs: retry") {
+		return
+	}
+	for q.hasWindow() {
+		in.sendNext(q)
+	}
+}
+
+func (in *Inputs) canHear(id peer.ID) bool {
+	p := in.st.Peers.Get(id)
+	return p != nil && !p.Suspected
+}
+
+func (in *Inputs) sendNext(q *queue) {
+	r := q.requests[q.sent]
+	m := r.Input
+	if q.run == 0 {
+		in.lastRun++
+		q.run = in.lastRun
+		m.First = true
+	}
+	m.Run = q.run
+	m.Expires = in.st.Now.Room + r.deadline - in.st.Now.Local
+	in.st.Send(q.host, &m)
+	r.Retry = true // should it be sent again
+	q.sent++
+}

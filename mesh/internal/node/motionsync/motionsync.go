@@ -1,0 +1,187 @@
+// Package motionsync runs the motion channel: it sends the samples of this node's
+// player and of the entities that it moves, keeps a track of everyone else's,
+// and measures each link from the same datagrams. Lengths are metres.
+package motionsync
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/motion"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+const (
+	// beatInterval is the longest that a link goes without a sample or a beat.
+	beatInterval = sampling.IdleRefresh
+	// stoppedAfter is how long after its last move a subject is taken to have stopped.
+	stoppedAfter = 250 * time.Millisecond
+	// tick paces sending while the game isn't moving anything.
+	tick = 100 * time.Millisecond
+	// coalesce is how long a move waits for the rest of its frame's moves.
+	coalesce = 2 * time.Millisecond
+	// trailInterval is no denser than the fastest zone's samples, so that the
+	// player's own trail reaches as far back as anyone's track.
+	trailInterval = time.Second / 32
+)
+
+// Config is the fixed part of a Sync.
+type Config struct {
+	Policy motion.Policy
+	// Budget is the bytes a second, on the wire, that motion may upload.
+	Budget int
+}
+
+// Sync is one node's motion, in and out.
+type Sync struct {
+	// Alarm is when to call Flush. It is apart from the node's, since samples
+	// are due far more often than reviews.
+	Alarm state.Alarm
+
+	cfg Config
+	st  *state.State
+
+	player   source
+	trail    sampling.History // of the player, by room time
+	trailAt  time.Duration
+	flows    ordered.Map[peer.ID, *flow]
+	movers   ordered.Map[state.EntityKey, *mover]
+	driving  int // movers that this node sends
+	moved    bool
+	sharedAt time.Duration // when the budget was last shared out
+
+	frame wire.Frame // scratch
+	loads []load     // scratch
+}
+
+// source is a subject that this node sends.
+type source struct {
+	sampling.Subject
+	at time.Duration // local time of its last move
+}
+
+func (s *source) set(now time.Duration, to motion.State, teleport bool) {
+	s.State, s.at = to, now
+	if teleport {
+		s.Teleports++
+	}
+}
+
+// current returns the subject as of now.
+func (s *source) current(now time.Duration) sampling.Subject {
+	subject := s.Subject
+	switch age := now - s.at; {
+	case age > stoppedAfter:
+		subject.Vel = motion.Vec{}
+	case age > 0:
+		subject.Pos = subject.Pos.Add(subject.Vel.Scale(age.Seconds()))
+		if subject.Validate() != nil {
+			return s.Subject
+		}
+	}
+	return subject
+}
+
+// New returns a Sync with no links.
+func New(st *state.State, cfg Config) *Sync {
+	byKey := func(a, b state.EntityKey) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Tag, b.Tag)) }
+	return &Sync{
+		cfg:    cfg,
+		st:     st,
+		flows:  ordered.New[peer.ID, *flow](peer.ID.Compare),
+		movers: ordered.New[state.EntityKey, *mover](byKey),
+	}
+}
+
+// ceiling returns the shortest gap between samples in a zone.
+func (s *Sync) ceiling(z zone.Index) time.Duration {
+	return time.Second / time.Duration(cmp.Or(s.st.World.Zone(z).Rate, 10))
+}
+
+// Move sets the player's state, which must be valid.
+func (s *Sync) Move(to motion.State, teleport bool) {
+	now := s.st.Now
+	s.player.set(now.Local, to, teleport)
+	if teleport || now.Local-s.trailAt >= trailInterval {
+		s.trail.Add(now.Room, to, teleport)
+		s.trailAt = now.Local
+	}
+	s.flushSoon()
+}
+
+// Past returns where this node's player or a linked peer's was at a room time.
+func (s *Sync) Past(id peer.ID, at time.Duration) (motion.State, bool) {
+	if id == s.st.Self.ID {
+		return s.trail.At(at, stoppedAfter)
+	}
+	if p := s.st.Peers.Get(id); p != nil {
+		return p.Track.Past(at, &s.cfg.Policy)
+	}
+	return motion.State{}, false
+}
+
+// flushSoon has the moves sent: at once, unless the same frame may bring more.
+func (s *Sync) flushSoon() {
+	s.moved = true
+	at := s.st.Now.Local
+	if s.driving > 0 {
+		at += coalesce
+	}
+	s.Alarm.WakeBy(at, "motionsync: moved")
+}
+
+// Handle takes an event.
+func (s *Sync) Handle(e state.Event) {
+	switch e := e.(type) {
+	case *state.DatagramReceived:
+		s.receive(s.flows.Get(e.From.ID), e.Frames)
+	case state.LinkOpened:
+		s.flows.Set(e.Peer.ID, newFlow(e.Peer, s.st.Now.Local))
+	case state.LinkClosed:
+		s.flows.Delete(e.Peer.ID)
+	case state.Woke:
+		for _, f := range s.flows.Values() {
+			f.woke(s.st.Now.Local)
+		}
+	}
+}
+
+// Review takes in changes of membership and hosts.
+func (s *Sync) Review() {
+	for _, f := range s.flows.Values() {
+		s.reviewFlow(f)
+	}
+	s.reviewMovers()
+	if s.flows.Len() > 0 {
+		s.Alarm.WakeBy(s.st.Now.Local+tick, "motionsync: tick")
+	}
+}
+
+func (s *Sync) reviewFlow(f *flow) {
+	now := s.st.Now.Local
+	if sees := f.IsMember(s.st.Occupied); sees != f.sees {
+		f.sees = sees
+		f.sender = sampling.Sender{}
+		s.sharedAt = 0
+		s.Alarm.WakeBy(now, "motionsync: new viewer")
+	}
+	inSight := s.st.InSight(f.Peer)
+	if inSight && !f.inSight && now-f.sampledAt > stoppedAfter {
+		f.Track = sampling.Track{} // it is left over from an earlier visit
+	}
+	f.inSight = inSight
+}
+
+// Describe fills in what has been measured of a link.
+func (s *Sync) Describe(l *stats.Link) {
+	f := s.flows.Get(l.Peer.ID)
+	l.RTT, l.Jitter = f.RTT, f.Track.Jitter()
+	l.LossIn, l.LossOut = f.lossIn, f.lossOut
+	l.Interval = f.pace.Interval(s.ceiling(s.st.Occupied))
+}

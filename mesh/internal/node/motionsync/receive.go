@@ -1,0 +1,144 @@
+package motionsync
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+const (
+	// farFuture is how far ahead of room time a sample may claim to be. Tracks
+	// need no common clock, so this only weeds out nonsense.
+	farFuture = time.Hour
+	// outOfSight is the gap in a player's samples after which the next one starts
+	// afresh, and isn't glided to.
+	outOfSight = 8 * time.Second
+)
+
+// incoming is a datagram that is being read.
+type incoming struct {
+	*flow
+	numbered bool // a frame has shown the datagram's number
+	fresh    bool // and it was the newest yet
+	pinged   bool
+}
+
+// receive decodes a datagram. The frames before a bad one count.
+func (s *Sync) receive(f *flow, frames []byte) {
+	in := incoming{flow: f}
+	for len(frames) > 0 {
+		rest, err := s.frame.Next(frames, s.st.Now.Room)
+		size := uint64(len(frames) - len(rest))
+		frames = rest
+		if err == nil {
+			s.take(&in, &s.frame)
+			count(&f.DatagramPayload, s.frame.Kind, size)
+			continue
+		}
+		f.DatagramPayload.Control += size
+		s.st.Drop(wire.Rejection(err))
+		if !errors.Is(err, wire.ErrUnknown) {
+			break
+		}
+	}
+	if in.pinged {
+		s.answerPing(f)
+	}
+}
+
+func count(t *stats.Traffic, kind wire.FrameKind, size uint64) {
+	switch kind {
+	case wire.FrameSample:
+		t.Motion += size
+	case wire.FrameGame:
+		t.Game += size
+	case wire.FrameCarried:
+		t.Carried += size
+	default:
+		t.Control += size
+	}
+}
+
+func (s *Sync) take(in *incoming, frame *wire.Frame) {
+	switch frame.Kind {
+	case wire.FrameSample:
+		s.takeSample(in, &frame.Sample)
+	case wire.FrameBeat:
+		if s.isFresh(in, frame.Beat.Seq) {
+			s.compare(in.Peer, frame.Beat.Seq, frame.Beat.Digest)
+		}
+	case wire.FrameReport:
+		if in.fresh {
+			in.reported(s.st.Now.Local, frame.Report)
+		}
+	case wire.FramePing:
+		in.pinged = true
+	case wire.FrameGame:
+		s.st.Post(state.MessageReceived{From: in.Info, Game: frame.Game})
+	case wire.FrameCarried:
+		if in.Direct {
+			s.st.Post(state.CarriedFrameReceived{From: in.ID, Carried: frame.Carried})
+		} else {
+			s.st.Drop(stats.Forged) // tunnels never nest
+		}
+	}
+}
+
+// isFresh reports whether a frame's datagram is the link's newest. It counts a
+// frame that fails as dropped.
+func (s *Sync) isFresh(in *incoming, seq uint16) bool {
+	if !in.numbered {
+		in.numbered = true
+		in.fresh = in.accept(s.st.Now.Local, seq)
+	}
+	if !in.fresh {
+		s.st.Drop(stats.Stale)
+	}
+	return in.fresh
+}
+
+func (s *Sync) takeSample(in *incoming, sample *sampling.Sample) {
+	switch {
+	case s.st.World.Zone(zone.Index(sample.Zone)).Name == "":
+		s.st.Drop(stats.Malformed)
+	case sample.Time-s.st.Now.Room > farFuture:
+		s.st.Drop(stats.FarFuture)
+	case !s.isFresh(in, sample.Seq):
+	case sample.Entity:
+		s.trackMover(in.ID, sample)
+	default:
+		s.trackPlayer(in.flow, sample)
+		s.compare(in.Peer, sample.Seq, sample.Tag)
+	}
+}
+
+// trackPlayer keeps a sample even if the sender's presence, which it may have
+// overtaken, doesn't yet put the sender in sight.
+func (s *Sync) trackPlayer(f *flow, sample *sampling.Sample) {
+	now := s.st.Now.Local
+	if now-f.sampledAt > outOfSight {
+		f.Track = sampling.Track{}
+	}
+	if !f.Track.Add(now, sample, &s.cfg.Policy, s.ceiling(zone.Index(sample.Zone))) {
+		s.st.Drop(stats.Stale)
+		return
+	}
+	f.sampledAt = now
+	f.theirPace = sample.Pace
+}
+
+// compare takes a peer's digest of the zones that it has in common with this node.
+func (s *Sync) compare(p *state.Peer, salt, digest uint16) {
+	if s.st.Digest(p, salt) == digest {
+		p.DigestDiffersAt = 0
+		return
+	}
+	p.DigestDiffersAt = cmp.Or(p.DigestDiffersAt, s.st.Now.Local)
+	s.st.Post(state.DigestDiffered{Peer: p})
+}

@@ -1,0 +1,124 @@
+package motionsync
+
+import (
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+)
+
+// EndFrame sends the frame's moves without waiting for more.
+func (s *Sync) EndFrame() {
+	if s.moved {
+		s.Flush()
+	}
+}
+
+// Flush sends every sample and beat that is due.
+func (s *Sync) Flush() {
+	s.Alarm.Clear()
+	s.moved = false
+	if s.flows.Len() == 0 {
+		return
+	}
+	now, occupied := s.st.Now.Local, s.st.Occupied
+	s.share()
+	player, ceiling := s.player.current(now), s.ceiling(occupied)
+	for _, f := range s.flows.Values() {
+		out := s.begin(f)
+		rate := sampling.Rate{Interval: f.pace.Interval(ceiling), Lossy: f.lossyOut}
+		if f.sees && f.sender.Due(now, &player, &s.cfg.Policy, rate) {
+			// A player's sample has no use for a tag, and carries the digest there.
+			out.addSample(&player, state.EntityKey{Zone: occupied, Tag: out.digest()}, false)
+			f.sender.Sent(now, &player, rate)
+			f.beatAt = now
+		} else if now-f.beatAt >= beatInterval {
+			out.addBeat()
+			f.beatAt = now
+		}
+		if s.driving > 0 {
+			s.addMovers(&out)
+		}
+		out.send()
+		s.Alarm.WakeBy(f.beatAt+beatInterval, "motionsync: heartbeat")
+	}
+	s.Alarm.WakeBy(now+tick, "motionsync: tick")
+}
+
+// answerPing sends a beat out of turn. The idle refresh keeps its own time, since
+// it is what shows a player at rest.
+func (s *Sync) answerPing(f *flow) {
+	out := s.begin(f)
+	out.addBeat()
+	out.send()
+}
+
+// outgoing packs frames for one link into datagrams. All frames of a datagram
+// carry the same sequence number.
+type outgoing struct {
+	st       *state.State
+	flow     *flow
+	seq      uint16
+	datagram *state.SendDatagram // nil until there is a frame
+}
+
+func (s *Sync) begin(f *flow) outgoing { return outgoing{st: s.st, flow: f, seq: f.NextSeq} }
+
+func (out *outgoing) isEmpty() bool { return out.datagram == nil || len(out.datagram.Frames) == 0 }
+
+func (out *outgoing) digest() uint16 { return out.st.Digest(out.flow.Peer, out.seq) }
+
+// withRoom returns a datagram that has room for a frame, and then a report.
+func (out *outgoing) withRoom(size int) *state.SendDatagram {
+	if !out.isEmpty() && len(out.datagram.Frames)+size+wire.ReportSize > wire.MaxFrames {
+		out.send()
+	}
+	if out.datagram == nil {
+		out.datagram = out.st.NewDatagram(out.flow.Peer)
+	}
+	return out.datagram
+}
+
+func (out *outgoing) addSample(subject *sampling.Subject, key state.EntityKey, isEntity bool) {
+	d := out.withRoom(sampling.SampleSize)
+	sample := sampling.Sample{
+		State:     subject.State,
+		Teleports: subject.Teleports,
+		Entity:    isEntity,
+		Pace:      out.flow.pace,
+		Zone:      uint16(key.Zone),
+		Tag:       key.Tag,
+		Seq:       out.seq,
+		Time:      out.st.Now.Room.Round(time.Millisecond),
+	}
+	frames, err := sample.Append(d.Frames)
+	if err != nil {
+		out.st.Drop(stats.InvalidMotion)
+		return
+	}
+	d.Frames = frames
+	d.Payload.Motion += sampling.SampleSize
+}
+
+func (out *outgoing) addBeat() {
+	d := out.withRoom(wire.BeatSize)
+	d.Frames = wire.AppendBeat(d.Frames, wire.Beat{Seq: out.seq, Digest: out.digest()})
+}
+
+func (out *outgoing) send() {
+	if out.isEmpty() {
+		return
+	}
+	d, now := out.datagram, out.st.Now.Local
+	if report, due := out.flow.report(now); due {
+		d.Frames = wire.AppendReport(d.Frames, report)
+	}
+	d.Payload.Control = uint64(len(d.Frames)) - d.Payload.Motion
+	d.Numbered, d.Seq = true, out.seq
+	out.flow.sentAt[out.seq%timedDatagrams] = now
+	out.st.Post(d)
+	out.datagram = nil
+	out.seq++
+}

@@ -1,0 +1,54 @@
+package repair
+
+import (
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// cacheVersion tells one of a peer's caches of a zone from the next.
+type cacheVersion int64
+
+const noCache cacheVersion = 0
+
+// contact is a peer that may hold a zone's records.
+type contact struct {
+	peer peer.ID
+	// isLinked says that a link is open and the peer has said where it is, and
+	// isMember that this is in the zone.
+	isLinked, isMember bool
+	isResponsive       bool
+	// cache is the directory's word, of a peer that isn't a member.
+	cache cacheVersion
+}
+
+// contactsOf returns a zone's members by their own word, then the others that
+// the directory lists. The next call overwrites them.
+func (r *Repair) contactsOf(z zone.Index) []contact {
+	r.contacts = r.contacts[:0]
+	for _, p := range r.st.Peers.Values() {
+		if p.IsMember(z) {
+			r.contacts = append(r.contacts, contact{peer: p.ID, isLinked: true, isMember: true, isResponsive: !p.Suspected})
+		}
+	}
+	listing := r.st.Listing(z)
+	for _, id := range listing.Members {
+		r.addListed(z, id, noCache)
+	}
+	for _, h := range listing.Holders {
+		r.addListed(z, h.Peer, cacheVersion(h.Since+1))
+	}
+	return r.contacts
+}
+
+func (r *Repair) addListed(z zone.Index, id peer.ID, cache cacheVersion) {
+	p := r.st.Peers.Get(id)
+	if p != nil && p.IsMember(z) {
+		return
+	}
+	r.contacts = append(r.contacts, contact{
+		peer:         id,
+		isLinked:     p != nil && p.HasPresence,
+		isResponsive: r.st.Responsive(id),
+		cache:        cache,
+	})
+}

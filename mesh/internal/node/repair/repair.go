@@ -1,0 +1,147 @@
+// Package repair brings replicas to agree by pulling. It syncs a zone with all
+// who hold it on entering and on taking over, runs anti-entropy with a peer whose
+// digest differs, and serves the pulls of others.
+//
+// It only asks for records and sends them. Package replica merges what comes.
+package repair
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+const (
+	// Digests differ for a moment whenever a commit is on its way. A repair
+	// starts only if they go on differing for a heartbeat: a tenth less, or jitter
+	// would put half of an idle link's repairs off by another.
+	mismatchFor = 900 * time.Millisecond
+	// repairInterval is the least time between two repairs with one peer.
+	repairInterval = 2 * time.Second
+)
+
+// Repair is one node's pulls, made and served.
+type Repair struct {
+	st       *state.State
+	zones    ordered.Map[zone.Index, *zoneSync]
+	contacts []contact // scratch
+	lastPull uint32    // numbers them
+
+	responses []*response
+
+	nextRepairAt map[peer.ID]time.Duration
+	repairs      uint64
+}
+
+// New returns that of a node that is in no zone.
+func New(st *state.State) *Repair {
+	return &Repair{
+		st:           st,
+		zones:        ordered.New[zone.Index, *zoneSync](cmp.Compare),
+		nextRepairAt: map[peer.ID]time.Duration{},
+	}
+}
+
+// Repairs returns how many repairs the node has started.
+func (r *Repair) Repairs() uint64 { return r.repairs }
+
+// Bounds returns the counts that this part must keep within limits.
+func (r *Repair) Bounds() []state.Bound {
+	return []state.Bound{{What: "unanswered pulls", Count: len(r.responses), Limit: r.st.Peers.Len() * signaling.MaxZones}}
+}
+
+// Handle takes an event.
+func (r *Repair) Handle(e state.Event) {
+	switch e := e.(type) {
+	case state.Received:
+		r.receive(e.From.ID, e.Message)
+	case state.DigestDiffered:
+		r.repairIfDue(e.Peer)
+	case state.ZoneEntered:
+		z := &zoneSync{Zone: e.Zone, sources: map[peer.ID]*source{}}
+		r.zones.Set(z.Index, z)
+		r.startSync(z)
+	case state.ZoneLeft:
+		r.zones.Delete(e.Zone.Index)
+	case state.TakingOver:
+		// The node's presence is ahead of these pulls on every link. So whoever
+		// answers has already seen that it is outranked, and stopped writing.
+		r.startSync(r.zones.Get(e.Zone.Index))
+	case state.SteppedDown:
+		if e.Zone.Synced {
+			e.Zone.Syncing = false // it was only for the takeover
+		}
+	case state.LinkClosed:
+		r.linkClosed(e.Peer.ID)
+	case state.Woke:
+		r.woke()
+	}
+}
+
+func (r *Repair) receive(from peer.ID, m wire.Message) {
+	switch m := m.(type) {
+	case *wire.Pull:
+		r.accept(from, m)
+	case *wire.Pulled:
+		r.pulled(from, m)
+	}
+}
+
+func (r *Repair) linkClosed(id peer.ID) {
+	delete(r.nextRepairAt, id)
+	r.responses = slices.DeleteFunc(r.responses, func(resp *response) bool { return resp.to == id })
+	for _, z := range r.zones.Values() {
+		if s := z.sources[id]; s != nil {
+			s.isMember = false
+			s.asked = 0
+		}
+	}
+}
+
+// woke distrusts every replica, which may have missed anything.
+func (r *Repair) woke() {
+	clear(r.nextRepairAt)
+	for _, z := range r.zones.Values() {
+		z.Synced = false
+		clear(z.sources)
+		r.startSync(z)
+	}
+}
+
+// Review sends the pulls that are due, and serves those of others.
+func (r *Repair) Review() {
+	for _, z := range r.zones.Values() {
+		r.reviewSync(z)
+	}
+	r.serve()
+}
+
+// repairIfDue pulls, both ways, every zone in common with a peer.
+func (r *Repair) repairIfDue(p *state.Peer) {
+	now := r.st.Now.Local
+	if now < p.DigestDiffersAt+mismatchFor || now < r.nextRepairAt[p.ID] || isBusy(p) {
+		return
+	}
+	r.nextRepairAt[p.ID] = now + repairInterval
+	r.repairs++
+	for _, z := range r.st.Zones.Values() {
+		if p.IsMember(z.Index) {
+			r.pull(p.ID, z, true)
+		}
+	}
+	r.st.Post(state.RepairStarted{Peer: p})
+}
+
+// pull returns the number of the pull that it sends.
+func (r *Repair) pull(from peer.ID, z *state.Zone, mutual bool) uint32 {
+	r.lastPull++
+	r.st.Send(from, &wire.Pull{Zone: z.Index, Round: r.lastPull, Mutual: mutual, Digests: z.Replica.Digests()})
+	return r.lastPull
+}

@@ -1,0 +1,73 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/motion"
+)
+
+// apply runs a handler and commits what it wrote.
+func (r *Replicas) apply(j *joined, d *entity.Def, rec *entity.Record, in entity.Input) error {
+	c, err := d.Apply(rec, in, r.writer(j))
+	if err != nil {
+		return err
+	}
+	return r.commit(j, rec, c, in.ID)
+}
+
+func (r *Replicas) commit(j *joined, before *entity.Record, c entity.Commit, in entity.InputID) error {
+	// Skip spawns that already exist: this input ran before, and they may have changed.
+	c.Spawned = slices.DeleteFunc(c.Spawned, func(s *entity.Record) bool { return j.Replica.Get(s.ID) != nil })
+	if !j.Replica.Fits(state.ForCommits, append(c.Spawned, c.Record)...) {
+		r.st.Drop(stats.Full)
+		return fmt.Errorf("the zone is at its limit of %d spawned entities or %d bytes", state.MaxSpawned, state.MaxBytes)
+	}
+	r.write(j, before, c.Record, in)
+	for _, s := range c.Spawned {
+		r.write(j, &entity.Record{ID: s.ID}, s, entity.InputID{})
+	}
+	return nil
+}
+
+func (r *Replicas) write(j *joined, before, after *entity.Record, in entity.InputID) {
+	r.st.Post(state.Committed{Zone: j.Index, Before: before, After: after, Input: in})
+	r.put(j, after)
+}
+
+// writer is the entity.Host of one commit.
+type writer struct {
+	st       *state.State
+	replica  *state.Replica
+	reserved []uint16
+}
+
+func (r *Replicas) writer(j *joined) *writer { return &writer{st: r.st, replica: j.Replica} }
+
+func (w *writer) Self() peer.ID                   { return w.st.Self.ID }
+func (w *writer) Now() time.Duration              { return w.st.Now.Room }
+func (w *writer) Class(name string) *entity.Class { return w.st.World.Class(name) }
+
+func (w *writer) Position(d *entity.Def) motion.Vec {
+	key := state.EntityKey{Zone: w.replica.Zone, Tag: w.replica.Tag(d.ID)}
+	if moved := w.st.Moved[key]; moved != nil {
+		return moved.Pos.Scale(w.st.World.UnitsPerMetre())
+	}
+	return d.Pos
+}
+
+// Reserve refuses an ID whose tag is another entity's.
+func (w *writer) Reserve(id string) bool {
+	tag := w.replica.Tag(id)
+	isTaken := w.replica.Tagged(tag) != "" || slices.Contains(w.reserved, tag)
+	if isTaken && w.replica.Get(id) == nil {
+		return false
+	}
+	w.reserved = append(w.reserved, tag)
+	return true
+}

@@ -1,0 +1,57 @@
+package replica
+
+import (
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+)
+
+// Records aren't signed, so anywhere else a member could make one up. In a zone
+// that demands a dedicated host, and while one is at work, only dedicated peers
+// are believed. What another holds and the host doesn't, the host overrules,
+// which is what still brings all replicas to agree.
+
+// maxDisputed limits the records that wait for that. Repair brings the rest again.
+const maxDisputed = 256
+
+func (r *Replicas) trusts(j *joined, from peer.Info) bool {
+	if !r.st.World.Zone(j.Index).Dedicated || from.Role == peer.Dedicated {
+		return true
+	}
+	return !j.hasWorkingHost()
+}
+
+func (j *joined) hasWorkingHost() bool {
+	if j.Hosting {
+		return j.Writing()
+	}
+	return !j.Host.IsZero()
+}
+
+func (r *Replicas) dispute(j *joined, rec *entity.Record) {
+	if !j.Writing() {
+		r.st.Drop(stats.NotShared) // routine: the host's own copy is on its way
+		return
+	}
+	r.st.Drop(stats.Forged)
+	if len(j.disputed) < maxDisputed {
+		j.disputed = append(j.disputed, rec)
+	}
+}
+
+func (r *Replicas) overrule(j *joined) {
+	for _, rec := range j.disputed {
+		held := j.Replica.Get(rec.ID)
+		if held == nil {
+			held = &entity.Record{ID: rec.ID, Birth: rec.Birth, Gone: rec.Birth != nil}
+		}
+		if held.Stamp.Compare(rec.Stamp) >= 0 {
+			continue
+		}
+		if next := held.Overrule(rec.Stamp, r.writer(j)); j.Replica.Fits(state.ForMerges, next) {
+			r.write(j, held, next, entity.InputID{})
+		}
+	}
+	j.disputed = nil
+}

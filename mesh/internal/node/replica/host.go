@@ -1,0 +1,177 @@
+package replica
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+)
+
+const (
+	// maxQueued limits one peer's inputs that wait for the host's next frame.
+	// It is twice what a sender has in flight.
+	maxQueued = 2 * entity.Window
+	// frameBudget limits the commits of one zone in one Update. The rest wait.
+	frameBudget = 1024
+)
+
+var (
+	errOvertaken = errors.New("a later input from the same peer was applied first")
+	errExpired   = errors.New("the input expired on its way to the host")
+)
+
+// hosting is the state of a zone that matters only to its host.
+type hosting struct {
+	runs     map[peer.ID]*run
+	queue    []queued
+	disputed []*entity.Record
+	exports  map[uint64]export // by the output's ID
+}
+
+// run is a sender's current pass through its inputs.
+type run struct {
+	number uint32
+	queued int
+}
+
+type queued struct {
+	from peer.ID
+	*wire.Input
+}
+
+func (h *hosting) endRun(p peer.ID) {
+	delete(h.runs, p)
+	h.queue = slices.DeleteFunc(h.queue, func(q queued) bool { return q.from == p })
+}
+
+// takeOver begins to queue inputs. They run once the sync that follows has ended.
+func (r *Replicas) takeOver(j *joined) {
+	if j.Hosting {
+		return
+	}
+	j.Hosting = true
+	j.hosting = hosting{runs: map[peer.ID]*run{}, exports: map[uint64]export{}}
+	r.st.Post(state.TakingOver{Zone: j.Zone})
+}
+
+// stepDown drops the queue. Its senders will try the next host, and what they
+// do after that must not be undone by a stale input from here.
+func (r *Replicas) stepDown(j *joined) {
+	if !j.Hosting {
+		return
+	}
+	for _, p := range slices.SortedFunc(maps.Keys(j.runs), peer.ID.Compare) {
+		r.st.Send(p, &wire.NotHost{Zone: j.Index, Run: j.runs[p].number})
+	}
+	j.Hosting = false
+	j.hosting = hosting{}
+	r.st.Post(state.SteppedDown{Zone: j.Zone})
+	r.st.ReviewNow()
+}
+
+func (r *Replicas) enqueue(from peer.ID, in *wire.Input) {
+	j := r.zones.Get(in.Zone)
+	if j == nil || !j.Hosting {
+		if in.First {
+			r.st.Send(from, &wire.NotHost{Zone: in.Zone, Run: in.Run})
+		}
+		return
+	}
+	if in.First {
+		j.endRun(from)
+		j.runs[from] = &run{number: in.Run}
+	}
+	switch current := j.runs[from]; {
+	case current == nil || current.number != in.Run: // the rest of a run that was turned away
+	case in.IsOutput() && r.st.Locate(in.Source) == in.Zone:
+		r.st.Drop(stats.Forged) // a zone's own outputs never cross a link
+	case in.Expires > r.st.Now.Room+farFuture:
+		r.st.Drop(stats.FarFuture)
+	case current.queued == maxQueued:
+		r.st.Drop(stats.Flood)
+		j.endRun(from)
+		r.st.Send(from, &wire.NotHost{Zone: in.Zone, Run: in.Run})
+	default:
+		current.queued++
+		j.queue = append(j.queue, queued{from: from, Input: in})
+	}
+}
+
+// RunHandlers runs the inputs and outputs that are due in the zones that the
+// node hosts. It is the only way into the game's code.
+func (r *Replicas) RunHandlers() {
+	for _, j := range r.zones.Values() {
+		if j.Writing() && j.hasWork() {
+			r.runHandlers(j)
+		}
+	}
+}
+
+func (j *joined) hasWork() bool {
+	return len(j.queue) > 0 || len(j.disputed) > 0 || len(j.Replica.Busy()) > 0
+}
+
+func (r *Replicas) runHandlers(j *joined) {
+	r.overrule(j)
+	n := min(len(j.queue), frameBudget)
+	inputs := j.queue[:n]
+	j.queue = j.queue[n:]
+	var results []*wire.Result
+	for _, q := range inputs {
+		j.runs[q.from].queued--
+		results = append(results, r.answer(j, q))
+	}
+	r.releaseLeavers(j)
+	r.runOutputs(j)
+	// Records first, so that a sender sees the effect by the time of the result.
+	r.publish(j)
+	for i, result := range results {
+		r.st.Send(inputs[i].from, result)
+	}
+}
+
+// answer runs one input from the queue.
+func (r *Replicas) answer(j *joined, q queued) *wire.Result {
+	status, err := r.runInput(j, q)
+	result := &wire.Result{Zone: j.Index, Run: q.Run, ID: q.ID, Status: status}
+	if err != nil {
+		result.Reason = wire.Reason(err.Error())
+	}
+	return result
+}
+
+func (r *Replicas) runInput(j *joined, q queued) (wire.Status, error) {
+	in := q.Input.Input
+	if !q.IsOutput() {
+		in.ID = entity.InputFrom(q.from, in.ID.Seq)
+		in.Sender = r.st.Info(q.from)
+	}
+	d, rec := j.Replica.Lookup(q.Entity)
+	if d == nil {
+		err := fmt.Errorf("there is no entity %q", q.Entity)
+		if q.Retry {
+			return wire.Unknown, err // only a receipt could tell what an earlier host did with it
+		}
+		return wire.Refused, err
+	}
+	switch memory := rec.Recall(in.ID); {
+	case memory == entity.Applied:
+		j.unsent = append(j.unsent, rec.ID) // the sender may have missed the commit
+		return wire.Applied, nil
+	case memory == entity.Overtaken:
+		return wire.Refused, errOvertaken
+	case memory == entity.Forgotten || r.st.Now.Room >= q.Expires:
+		return wire.Unknown, errExpired
+	}
+	j.StayUntil = r.st.Now.Local + stayForOutputs
+	if err := r.apply(j, d, rec, in); err != nil {
+		return wire.Refused, err
+	}
+	return wire.Applied, nil
+}

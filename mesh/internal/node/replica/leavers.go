@@ -1,0 +1,55 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// releaseLeavers runs the Left handler for each tied peer that has gone. It goes
+// by who is a member now, not by news of departures, so it also frees the seat of
+// a host that died, or of someone who left an empty zone.
+func (r *Replicas) releaseLeavers(j *joined) {
+	type tie struct {
+		entity string
+		peer   peer.ID
+	}
+	var broken []tie
+	for _, id := range j.Replica.Busy() {
+		for _, p := range j.Replica.Get(id).Tied {
+			if r.hasLeft(p, j.Index) {
+				broken = append(broken, tie{entity: id, peer: p})
+			}
+		}
+	}
+	for _, t := range broken {
+		r.release(j, t.entity, t.peer)
+	}
+}
+
+func (r *Replicas) hasLeft(id peer.ID, z zone.Index) bool {
+	if id == r.st.Self.ID {
+		return false
+	}
+	if p := r.st.Peers.Get(id); p != nil && p.HasPresence {
+		return !p.IsMember(z)
+	}
+	isBeingLinked := slices.Contains(r.st.Listing(z).Members, id) && r.st.Responsive(id)
+	return !isBeingLinked
+}
+
+func (r *Replicas) release(j *joined, id string, leaver peer.ID) {
+	d, rec := j.Replica.Lookup(id)
+	if !slices.Contains(rec.Tied, leaver) {
+		return
+	}
+	c, err := d.Release(rec, leaver, r.writer(j))
+	if err != nil {
+		r.st.Drop(stats.Output)
+	}
+	// In a full zone this fails, and is tried again each frame until there is room.
+	_ = r.commit(j, rec, c, entity.InputID{})
+}

@@ -1,0 +1,122 @@
+package replica
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// stayForOutputs is how long after an input a host stays in a zone that it would
+// otherwise leave, for outputs that are still pending there. Without it, a bell
+// pressed in passing would never close its gate.
+const stayForOutputs = 40 * time.Second
+
+// maxExports is how many exports are remembered before the ended ones are swept.
+const maxExports = 1024
+
+// export is how far an output to another zone has come.
+type export uint8
+
+const (
+	unsent export = iota
+	inFlight
+	ended
+)
+
+// dueOutput is a pending output whose time has come.
+type dueOutput struct {
+	source string
+	entity.Output
+}
+
+// isTimer reports whether the entity sent it to itself.
+func (o dueOutput) isTimer() bool { return o.Target == o.source }
+
+// runOutputs runs the outputs that are due, then those that they caused, within
+// the frame's budget.
+func (r *Replicas) runOutputs(j *joined) {
+	for budget := frameBudget; budget > 0; {
+		due := r.dueOutputs(j)
+		if len(due) == 0 {
+			break
+		}
+		due = due[:min(len(due), budget)]
+		budget -= len(due)
+		for _, o := range due {
+			r.runOutput(j, o)
+		}
+	}
+	if len(j.exports) > maxExports {
+		// Records from another host can take away outputs that were sent from here.
+		maps.DeleteFunc(j.exports, func(_ uint64, e export) bool { return e == ended })
+	}
+}
+
+// dueOutputs returns them longest due first.
+func (r *Replicas) dueOutputs(j *joined) (due []dueOutput) {
+	for _, id := range j.Replica.Busy() {
+		for _, o := range j.Replica.Get(id).Pending {
+			if o.Due <= r.st.Now.Room && j.exports[o.ID] != inFlight {
+				due = append(due, dueOutput{source: id, Output: o})
+			}
+		}
+	}
+	slices.SortStableFunc(due, func(a, b dueOutput) int { return cmp.Compare(a.Due, b.Due) })
+	return due
+}
+
+func (j *joined) isPending(o dueOutput) bool {
+	return slices.ContainsFunc(j.Replica.Get(o.source).Pending, func(p entity.Output) bool { return p.ID == o.ID })
+}
+
+func (r *Replicas) runOutput(j *joined, o dueOutput) {
+	if !j.isPending(o) {
+		return // a timer whose entity has just despawned
+	}
+	in := entity.Input{ID: entity.InputID{Origin: o.ID}, Name: o.Input, Arg: o.Arg, Source: o.source, Depth: o.Depth}
+	expires := o.Due + entity.InputLife
+	// A timer can't run twice, so it needn't expire: it waits out an empty zone.
+	isExpired := !o.isTimer() && r.st.Now.Room >= expires
+	switch target := r.st.Locate(o.Target); {
+	case j.exports[o.ID] == ended:
+		delete(j.exports, o.ID)
+	case target == zone.None || isExpired:
+		r.st.Drop(stats.Output)
+	case target == j.Index:
+		r.deliver(j, o.Target, in)
+	default:
+		j.exports[o.ID] = inFlight
+		r.st.Post(state.SendOutput{From: j.Index, Input: wire.Input{Zone: target, Expires: expires, Entity: o.Target, Input: in}})
+		return
+	}
+	r.settle(j, o)
+}
+
+// deliver runs an output on an entity of its own zone, unless that has had it.
+func (r *Replicas) deliver(j *joined, target string, in entity.Input) {
+	d, rec := j.Replica.Lookup(target)
+	if rec.Recall(in.ID) != entity.Unseen {
+		return
+	}
+	if err := r.apply(j, d, rec, in); err != nil {
+		r.st.Drop(stats.Output)
+	}
+}
+
+// settle takes an output that is done with out of its source's record.
+func (r *Replicas) settle(j *joined, o dueOutput) {
+	if j.isPending(o) {
+		rec := j.Replica.Get(o.source)
+		r.write(j, rec, rec.Settle(o.ID, r.writer(j)), entity.InputID{})
+	}
+	if !o.isTimer() {
+		r.st.ReviewNow() // the zone may no longer be needed
+	}
+}

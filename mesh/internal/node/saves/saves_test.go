@@ -1,0 +1,90 @@
+package saves
+
+import (
+	"errors"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+)
+
+var errDown = errors.New("the store is down")
+
+func withStore(t *testing.T) (*parttest.Rig, *Saves) {
+	r := parttest.New(t)
+	s := New(r.State, true, rand.New(rand.NewPCG(1, 1)))
+	r.Part = s
+	return r, s
+}
+
+func commit(r *parttest.Rig, counter uint64) {
+	r.Give(state.Committed{Zone: parttest.Hall, After: parttest.Count("count", counter, 0)})
+	r.Review()
+}
+
+func TestHowLongASyncWaitsForTheStore(t *testing.T) {
+	for name, c := range map[string]struct {
+		answers []error
+		want    time.Duration
+	}{
+		"no answer": {nil, state.Never},
+		"an answer": {[]error{nil}, 0},
+		"a failure": {[]error{errDown}, parttest.Start + failureTimeout},
+	} {
+		r, _ := withStore(t)
+		z := r.Enter(parttest.Hall)
+		r.Give(state.SyncStarted{Zone: z})
+		r.Review()
+		parttest.Only(r, parttest.Posted[state.Load](r))
+		for _, err := range c.answers {
+			r.Give(state.Loaded{Zone: parttest.Hall, Err: err})
+		}
+		if z.AwaitStoreUntil != c.want {
+			t.Errorf("%s: it waits until %v, want %v", name, z.AwaitStoreUntil, c.want)
+		}
+	}
+}
+
+func TestChangesDuringASaveGoAsOneInTheNext(t *testing.T) {
+	r, s := withStore(t)
+	commit(r, 1)
+	parttest.Only(r, parttest.Posted[state.Save](r))
+	commit(r, 2)
+	commit(r, 3)
+	r.Give(state.Saved{})
+	r.Wait(interval)
+	if saved := parttest.Only(r, parttest.Only(r, parttest.Posted[state.Save](r)).Batch); saved.Stamp.Counter != 3 {
+		t.Errorf("it saved %+v", saved.Record)
+	}
+	r.Give(state.Saved{})
+	if status := s.Status(); len(status.IDs) > 0 || status.Acknowledged != 2 {
+		t.Errorf("the status is %+v", status)
+	}
+}
+
+func TestAFailedSaveIsRetriedUnlessThePeerIsNotOneThatSaves(t *testing.T) {
+	for _, c := range []struct {
+		role    peer.Role
+		err     error
+		retries int
+	}{
+		{peer.Guest, errDown, 1},
+		{peer.Guest, entity.ErrReadOnly, 0},
+		{peer.Owner, entity.ErrReadOnly, 1},
+	} {
+		r, s := withStore(t)
+		r.Self.Role = c.role
+		commit(r, 1)
+		parttest.Only(r, parttest.Posted[state.Save](r))
+		r.Give(state.Saved{Err: c.err})
+		r.Wait(time.Minute)
+		retries, status := len(parttest.Posted[state.Save](r)), s.Status()
+		if retries != c.retries || errors.Is(status.Err, c.err) != (c.retries > 0) {
+			t.Errorf("a %v told %q retried %d times, and stands at %+v", c.role, c.err, retries, status)
+		}
+	}
+}

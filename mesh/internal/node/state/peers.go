@@ -1,0 +1,119 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+const (
+	// SilenceLimit is how long either end of a link may be silent before the other closes it.
+	SilenceLimit = 8 * time.Second
+	// assumedRTT stands in until a link has been measured.
+	assumedRTT = 100 * time.Millisecond
+)
+
+// Link names one attempt at a link, for the driver. Zero is none.
+type Link uint64
+
+// Cause is why an open link closed.
+type Cause string
+
+// The causes.
+const (
+	Unneeded Cause = "unneeded" // the two share no zone
+	Left     Cause = "left"     // the peer left the room, and said so
+	Silent   Cause = "silent"   // nothing came for too long
+	Broken   Cause = "broken"   // the connection failed, stalled or was replaced
+	Abusive  Cause = "abusive"  // the peer flooded
+)
+
+// Peer is the other end of an open link. It leaves the table when the link
+// closes, and a later link to the same peer has a new one.
+type Peer struct {
+	// Info is from the peer's ticket, but for the Name, which presence sets.
+	peer.Info
+
+	// Changed by links.
+	Direct  bool   // the link is no tunnel
+	Backlog int    // control bytes that wait to be sent
+	NextSeq uint16 // one past the last numbered datagram that left
+	Closed  Cause  // why the link did, once the peer has left the table
+
+	// Changed by presence.
+	wire.Presence
+	HasPresence bool
+	Profile     string
+
+	// Changed by liveness.
+	HeardAt   time.Duration
+	Suspected bool
+	// Outdated says that the peer has been suspected since its last Presence.
+	Outdated bool
+
+	// Changed by motionsync.
+	Track           sampling.Track // of its avatar
+	RTT             time.Duration  // zero until measured
+	DatagramPayload stats.Traffic  // received
+	DigestDiffersAt time.Duration  // since when, or zero while it matches
+}
+
+// NewPeer returns a peer that has yet to say where it is.
+func NewPeer(info peer.Info) *Peer {
+	return &Peer{Info: info, Presence: wire.Presence{Occupied: zone.None}}
+}
+
+// IsMember reports whether the peer is in a zone, by its own word.
+func (p *Peer) IsMember(z zone.Index) bool { return p.In(z) != nil }
+
+// IsNeighbour reports whether the peer can carry messages for this node, and be
+// carried to.
+func (p *Peer) IsNeighbour() bool { return p.Direct && !p.Suspected }
+
+// RoundTrip returns that of the link, or a guess at it.
+func (p *Peer) RoundTrip() time.Duration { return cmp.Or(p.RTT, assumedRTT) }
+
+// Info describes this node or a linked peer. Anyone else is nobody: the zero Info.
+func (s *State) Info(id peer.ID) peer.Info {
+	if id == s.Self.ID {
+		return s.Self
+	}
+	if p := s.Peers.Get(id); p != nil {
+		return p.Info
+	}
+	return peer.Info{}
+}
+
+// Silence returns how long it is since anything arrived from a peer.
+func (s *State) Silence(p *Peer) time.Duration { return s.Now.Local - p.HeardAt }
+
+// Responsive reports whether a peer can be expected to answer: it is linked and
+// not suspected, or a link to it can still be hoped for.
+func (s *State) Responsive(id peer.ID) bool {
+	if p := s.Peers.Get(id); p != nil {
+		return !p.Suspected
+	}
+	return !s.Unreachable[id]
+}
+
+// SharesZone reports whether a peer is a member of one of this node's zones.
+func (s *State) SharesZone(p *Peer) bool { return slices.ContainsFunc(s.Zones.Keys(), p.IsMember) }
+
+// InSight reports whether a peer's avatar is in one of this node's zones.
+func (s *State) InSight(p *Peer) bool { return s.Zones.Get(p.Occupied) != nil }
+
+// Members returns the linked members of a zone.
+func (s *State) Members(z zone.Index) (members []*Peer) {
+	for _, p := range s.Peers.Values() {
+		if p.IsMember(z) {
+			members = append(members, p)
+		}
+	}
+	return members
+}

@@ -1,0 +1,216 @@
+package state
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/world"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// Limits of one zone, tombstones included.
+const (
+	MaxSpawned = 2048
+	MaxBytes   = 2 << 20
+)
+
+// Allowance is how many times those limits a replica may grow to.
+type Allowance int
+
+const (
+	// ForCommits keeps a host within the limits.
+	ForCommits Allowance = 1
+	// ForMerges takes what the two sides of a partition can add up to.
+	ForMerges Allowance = 2
+)
+
+// Replica is one peer's copy of a zone's written records.
+type Replica struct {
+	Zone zone.Index
+	// CurrentAt is, in the cache, the room time at which it was last up to date.
+	CurrentAt time.Duration
+
+	world   *world.World
+	records []*entity.Record // sorted by ID
+	busy    []string
+	// tags holds the IDs of live spawned entities.
+	tags map[uint16]string
+
+	digests        [wire.Buckets]uint32
+	digest         uint64
+	spawned, bytes int
+	version        uint64
+	expires        time.Duration // no record expires before this room time
+}
+
+// NewReplica returns one with no records.
+func NewReplica(w *world.World, z zone.Index) *Replica {
+	return &Replica{Zone: z, world: w, tags: map[uint16]string{}, expires: Never}
+}
+
+// Records returns the written records, sorted by ID. The slice changes when
+// the replica does.
+func (p *Replica) Records() []*entity.Record { return p.records }
+
+// Version changes whenever the records do.
+func (p *Replica) Version() uint64 { return p.version }
+
+// From returns the records whose IDs are id or later.
+func (p *Replica) From(id string) []*entity.Record {
+	i, _ := p.find(id)
+	return p.records[i:]
+}
+
+// Busy returns the IDs of the records with pending outputs or tied peers, sorted.
+func (p *Replica) Busy() []string { return p.busy }
+
+// Digests returns the sum of the stamps in each bucket.
+func (p *Replica) Digests() [wire.Buckets]uint32 { return p.digests }
+
+// Bytes returns the size of the records.
+func (p *Replica) Bytes() int { return p.bytes }
+
+// NextExpiry returns a room time before which no record expires.
+func (p *Replica) NextExpiry() time.Duration { return p.expires }
+
+func (p *Replica) find(id string) (int, bool) {
+	return slices.BinarySearchFunc(p.records, id, func(r *entity.Record, id string) int { return strings.Compare(r.ID, id) })
+}
+
+// Get returns an entity's record, or nil if none was written.
+func (p *Replica) Get(id string) *entity.Record {
+	if i, ok := p.find(id); ok {
+		return p.records[i]
+	}
+	return nil
+}
+
+// Define returns the definition of the entity that a record is of, or nil if
+// the zone can have no such entity.
+func (p *Replica) Define(r *entity.Record) *entity.Def {
+	name := p.world.Zone(p.Zone).Name
+	if r.Birth == nil {
+		if d := p.world.Entity(r.ID); d != nil && d.Zone == name {
+			return d
+		}
+	} else if class := p.world.Class(r.Birth.Class); class != nil {
+		return &entity.Def{ID: r.ID, Class: class, Zone: name, Pos: r.Birth.Pos}
+	}
+	return nil
+}
+
+// Lookup returns an entity's definition and record, the default if none was
+// written. The definition is nil if there is no such entity.
+func (p *Replica) Lookup(id string) (*entity.Def, *entity.Record) {
+	r := p.Get(id)
+	if r == nil {
+		r = &entity.Record{ID: id}
+	}
+	return p.Define(r), r
+}
+
+// Tag returns the two bytes that name an entity in a sample: a placed one's
+// rank in its zone, or for a spawned one a hash above all of those.
+func (p *Replica) Tag(id string) uint16 {
+	if entity.Spawned(id) {
+		return world.MaxZoneEntities + uint16(hashID(id)%(math.MaxUint16+1-world.MaxZoneEntities))
+	}
+	i, _ := slices.BinarySearchFunc(p.world.Placed(p.Zone), id, func(d *entity.Def, id string) int { return strings.Compare(d.ID, id) })
+	return uint16(i)
+}
+
+// Tagged returns the live entity that a tag names, or "".
+func (p *Replica) Tagged(tag uint16) string {
+	placed := p.world.Placed(p.Zone)
+	if int(tag) >= len(placed) {
+		return p.tags[tag]
+	}
+	if r := p.Get(placed[tag].ID); r != nil && r.Gone {
+		return ""
+	}
+	return placed[tag].ID
+}
+
+// Fits reports whether the records can be put without the replica growing past
+// an allowance.
+func (p *Replica) Fits(a Allowance, records ...*entity.Record) bool {
+	spawned, bytes := 0, 0
+	for _, r := range records {
+		bytes += r.Size()
+		if old := p.Get(r.ID); old != nil {
+			bytes -= old.Size()
+		} else if r.Birth != nil {
+			spawned++
+		}
+	}
+	tooMany := spawned > 0 && p.spawned+spawned > int(a)*MaxSpawned
+	tooLarge := bytes > 0 && p.bytes+bytes > int(a)*MaxBytes
+	return !tooMany && !tooLarge
+}
+
+// Put stores a record in place of the entity's last.
+func (p *Replica) Put(r *entity.Record) {
+	if i, ok := p.find(r.ID); ok {
+		p.account(p.records[i], -1)
+		p.records[i] = r
+	} else {
+		p.records = slices.Insert(p.records, i, r)
+	}
+	p.account(r, 1)
+}
+
+// account adds a record to the totals and indexes, or with a sign of -1 takes it out.
+func (p *Replica) account(r *entity.Record, sign int) {
+	p.version++
+	sum := hashRecord(r)
+	p.digest ^= sum
+	p.digests[Bucket(r.ID)] ^= uint32(sum)
+	p.bytes += sign * r.Size()
+	if len(r.Pending)+len(r.Tied) > 0 {
+		if i, _ := slices.BinarySearch(p.busy, r.ID); sign > 0 {
+			p.busy = slices.Insert(p.busy, i, r.ID)
+		} else {
+			p.busy = slices.Delete(p.busy, i, i+1)
+		}
+	}
+	if r.Birth == nil {
+		return
+	}
+	p.spawned += sign
+	if r.Birth.Expires != 0 {
+		p.expires = min(p.expires, r.Birth.Expires)
+	}
+	// Only a partition can give two entities one tag. The lesser ID keeps it.
+	switch tag := p.Tag(r.ID); {
+	case sign < 0 && p.tags[tag] == r.ID:
+		delete(p.tags, tag)
+	case sign > 0 && !r.Gone && (p.tags[tag] == "" || r.ID < p.tags[tag]):
+		p.tags[tag] = r.ID
+	}
+}
+
+// Expire removes the records whose time is up at a room time, and returns them.
+func (p *Replica) Expire(now time.Duration) (expired []*entity.Record) {
+	if now < p.expires {
+		return nil
+	}
+	p.records = slices.DeleteFunc(p.records, func(r *entity.Record) bool {
+		if !r.Expired(now) {
+			return false
+		}
+		p.account(r, -1)
+		expired = append(expired, r)
+		return true
+	})
+	p.expires = Never
+	for _, r := range p.records {
+		if r.Birth != nil && r.Birth.Expires != 0 {
+			p.expires = min(p.expires, r.Birth.Expires)
+		}
+	}
+	return expired
+}

@@ -1,0 +1,99 @@
+// Package state is what the parts of a node have in common: tables of plain
+// data, a queue of events, and one alarm.
+//
+// Any part may read all of it. Each field names the one part that changes it.
+// To make another part act, a part posts an event.
+package state
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/mesh/world"
+	"github.com/zonemesh/zonemesh/motion"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// State is one node's.
+type State struct {
+	World *world.World
+
+	// Changed by clock.
+	Now Time
+
+	// Changed by interest.
+	Zones ordered.Map[zone.Index, *Zone] // those that the node is a member of
+	// Location is the zone that the avatar stands in, or zone.None for a
+	// spectator. Occupied is the same, except that it is zone.None while that
+	// zone is full.
+	Location, Occupied zone.Index
+
+	// Changed by directory.
+	Self     peer.Info
+	Signaler Signaler
+	Listings map[zone.Index]*Listing
+
+	// Changed by replica.
+	Cache []*Replica // of zones that the node has left, longest ago first
+
+	// Changed by inputs.
+	InputZones []zone.Index // those that inputs are on their way to
+
+	// Changed by relay.
+	RelayLoad int // bytes a second that go to other peers' tunnels
+
+	// Changed by motionsync.
+	Moved map[EntityKey]*motion.State // the newest state of each moving entity, in metres
+
+	// Changed by links.
+	Peers ordered.Map[peer.ID, *Peer] // those with an open link
+	// Unreachable holds the peers whose last link fell silent, or whose last
+	// attempt at one failed.
+	Unreachable map[peer.ID]bool
+
+	// Any part adds to the rest. The node resets the alarm and the wanted links
+	// before each review, so a part states them afresh each time.
+	Queue
+	Alarm       Alarm
+	WantedLinks []peer.ID
+	Drops       stats.Drops
+}
+
+// New returns the state of a node that is in no zone and has no link. Until the
+// clock is set, room time reads as local time.
+func New(w *world.World, self peer.Info, now time.Duration) *State {
+	return &State{
+		World:       w,
+		Now:         Time{Local: now, Room: now},
+		Zones:       ordered.New[zone.Index, *Zone](cmp.Compare),
+		Location:    zone.None,
+		Occupied:    zone.None,
+		Self:        self,
+		Listings:    map[zone.Index]*Listing{},
+		Moved:       map[EntityKey]*motion.State{},
+		Peers:       ordered.New[peer.ID, *Peer](peer.ID.Compare),
+		Unreachable: map[peer.ID]bool{},
+	}
+}
+
+// BeginReview forgets what the parts stated in the last review.
+func (s *State) BeginReview() {
+	s.Alarm.Clear()
+	s.WantedLinks = s.WantedLinks[:0]
+}
+
+// WantLink asks, until the next review, for a link to a peer that needn't share
+// a zone with this node.
+func (s *State) WantLink(id peer.ID) { s.WantedLinks = append(s.WantedLinks, id) }
+
+// Drop counts one thing that was dropped.
+func (s *State) Drop(r stats.Reason) { s.Drops.Add(r, 1) }
+
+// Bound is a count, and the limit that it must never pass.
+type Bound struct {
+	What         string
+	Count, Limit int
+}

@@ -1,0 +1,28 @@
+// Package quota limits a flow of messages with a token bucket.
+package quota
+
+import "time"
+
+// Rate is a limit in bytes. Every message counts for its length plus an
+// overhead, which caps the number of small ones too.
+type Rate struct{ PerSecond, Burst, Overhead int }
+
+func (r Rate) time(bytes int) time.Duration {
+	return time.Duration(bytes) * time.Second / time.Duration(r.PerSecond)
+}
+
+// Meter is a token bucket, kept as the time at which it would be full again.
+// The zero value is full.
+type Meter struct{ full time.Duration }
+
+// Free returns when a message of n bytes will fit.
+func (m *Meter) Free(r Rate, n int) time.Duration { return m.full + r.time(n+r.Overhead-r.Burst) }
+
+// Take counts a message of n bytes if it fits now, and reports whether it did.
+func (m *Meter) Take(r Rate, now time.Duration, n int) bool {
+	if now < m.Free(r, n) {
+		return false
+	}
+	m.full = max(m.full, now) + r.time(n+r.Overhead)
+	return true
+}

@@ -1,0 +1,124 @@
+package mesh
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/internal/session"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/world"
+)
+
+// Defaults and bounds of a Config.
+const (
+	defaultBudget, leastBudget = 44_000, 2_000
+	defaultLinks, mostLinks    = 128, 1024
+)
+
+func init() {
+	session.SettingsOf = func(cfg any) (session.Settings, error) { return cfg.(Config).settings() }
+	session.Publish = func(core *session.Session) any { return newSession(core) }
+}
+
+// settings fills in the defaults, and checks everything but the signaler's URL.
+func (c Config) settings() (session.Settings, error) {
+	if c.World == nil {
+		var err error
+		if c.World, err = world.New(world.Spec{}); err != nil {
+			return session.Settings{}, err
+		}
+	}
+	if c.Start == nil {
+		c.Start = new(c.World.Spawn(0))
+	}
+	c.UploadBudget = cmp.Or(c.UploadBudget, defaultBudget)
+	c.MaxLinks = cmp.Or(c.MaxLinks, defaultLinks)
+	if err := c.check(); err != nil {
+		return session.Settings{}, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	return session.Settings{
+		Node: node.Config{
+			Name:      c.Name,
+			Profile:   c.Profile,
+			World:     c.World,
+			Start:     *c.Start,
+			Spectator: c.Spectator,
+			NoHost:    c.NoHost,
+			HasStore:  c.Store != nil,
+			Policy:    c.Motion,
+			Budget:    c.UploadBudget,
+			MaxLinks:  c.MaxLinks,
+		},
+		Hello: signaling.Hello{
+			Version:  signaling.Version,
+			Game:     c.Game,
+			Room:     c.Room,
+			Mode:     c.mode(),
+			Password: c.Password,
+			Capacity: c.Capacity,
+			Terms:    signaling.Terms{Protocol: wire.Version, Version: c.Version, World: c.World.Hash()},
+		},
+		Network: session.Network{
+			Signaler:   c.Signaler,
+			Token:      c.Token,
+			RelayOnly:  c.RelayOnly,
+			MinPort:    c.MinPort,
+			MaxPort:    c.MaxPort,
+			Conditions: c.Network,
+		},
+		Store:  c.Store,
+		Logger: c.Logger,
+	}, nil
+}
+
+func (c Config) mode() signaling.Mode {
+	switch {
+	case c.Create:
+		return signaling.Create
+	case c.JoinOnly:
+		return signaling.JoinOnly
+	}
+	return signaling.JoinOrCreate
+}
+
+// check returns all that is wrong with a Config that has its defaults.
+func (c Config) check() error {
+	field := func(name string, err error) error {
+		if err != nil {
+			return fmt.Errorf("%s %w", name, err)
+		}
+		return nil
+	}
+	problems := []error{
+		field("Name", peer.CheckText(c.Name, peer.MaxName)),
+		field("Game", peer.CheckText(c.Game, peer.MaxName)),
+		field("Version", peer.CheckText(c.Version, peer.MaxName)),
+		field("Password", peer.CheckText(c.Password, signaling.MaxPassword)),
+		sampling.Validate(&c.Motion),
+		c.Network.Validate(),
+	}
+	if room := signaling.CanonicalRoom(c.Room); room != "" || !c.Create {
+		problems = append(problems, field("Room", peer.CheckName(room)))
+	}
+	if c.Create && c.JoinOnly {
+		problems = append(problems, errors.New("only one of Create and JoinOnly can be set"))
+	}
+	if c.Capacity < 0 || c.Capacity > signaling.MaxPeers {
+		problems = append(problems, fmt.Errorf("the room's Capacity is %d; it must be from 0 to %d", c.Capacity, signaling.MaxPeers))
+	}
+	if c.UploadBudget < leastBudget {
+		problems = append(problems, fmt.Errorf("UploadBudget is %d bytes a second; the least is %d", c.UploadBudget, leastBudget))
+	}
+	if c.MaxLinks < 1 || c.MaxLinks > mostLinks {
+		problems = append(problems, fmt.Errorf("MaxLinks is %d; it must be from 1 to %d", c.MaxLinks, mostLinks))
+	}
+	if c.MinPort > c.MaxPort || c.MinPort == 0 && c.MaxPort != 0 {
+		problems = append(problems, fmt.Errorf("MinPort and MaxPort are %d and %d; they must be a range of ports, or both 0", c.MinPort, c.MaxPort))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,158 @@
+package mesh
+
+import (
+	"errors"
+	"log/slog"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/session"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/world"
+	"github.com/zonemesh/zonemesh/motion"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// view is the session as the game sees it from one Update to the next. Only the
+// game's goroutine touches it.
+type view struct {
+	world  *world.World
+	policy motion.Policy
+	log    *slog.Logger
+
+	self     peer.Info
+	room     string
+	occupied zone.Index
+	ready    bool
+	failed   bool
+	outage   error
+
+	playersView
+	entitiesView
+	storeView
+
+	// events is how the view has changed since Update last returned.
+	events []Event
+}
+
+func newSession(core *session.Session) *Session {
+	cfg := &core.Settings().Node
+	s := &Session{core: core, view: view{
+		world:        cfg.World,
+		policy:       cfg.Policy,
+		log:          core.Settings().Logger,
+		occupied:     zone.None,
+		entitiesView: newEntitiesView(),
+	}}
+	core.Peek(func(n *node.Node) { s.view.self = n.State().Self })
+	return s
+}
+
+func (v *view) emit(e Event) { v.events = append(v.events, e) }
+
+func (v *view) zoneName(z zone.Index) string { return v.world.Zone(z).Name }
+
+// update moves the view on to a frame.
+func (v *view) update(f session.Frame) {
+	if f.Err != nil {
+		v.updateEnded(f)
+		return
+	}
+	st := f.Node.State()
+	v.self, v.room = st.Self, st.Signaler.Claims.Room
+
+	// State comes before the news that it is complete, and a player's messages
+	// come between their joining and their leaving.
+	v.updateUnsaved(f.Node.SaveStatus())
+	v.updateZones(st)
+	v.updateMovers(f.Node)
+	if f.Joined && !v.ready {
+		v.ready = true
+		v.emit(Ready{Zone: v.zoneName(st.Occupied)})
+	}
+	v.updateSelf(st)
+	v.updatePlayers(st)
+	v.updateHosts(st)
+	v.emitNews(f)
+	v.updateStore(f.Node.SaveStatus())
+	v.emitDepartures()
+}
+
+// updateEnded leaves the view as it last was.
+func (v *view) updateEnded(f session.Frame) {
+	v.emitNews(f)
+	if !v.failed && !errors.Is(f.Err, ErrClosed) {
+		v.emit(Failed{Err: f.Err})
+	}
+	v.failed = true
+}
+
+func (v *view) updateSelf(st *state.State) {
+	if st.Occupied != v.occupied {
+		v.emit(ZoneChanged{From: v.zoneName(v.occupied), To: v.zoneName(st.Occupied)})
+		v.occupied = st.Occupied
+	}
+	outage := st.Signaler.Outage
+	if (outage == nil) != (v.outage == nil) {
+		v.emit(DirectoryChanged{Err: outage})
+	}
+	v.outage = outage
+}
+
+var statuses = [...]Status{wire.Applied: Applied, wire.Refused: Refused, wire.Unknown: Unknown}
+
+func (v *view) emitNews(f session.Frame) {
+	if f.Overflowed {
+		v.emit(Resync{})
+	}
+	for _, e := range f.News {
+		switch e := e.(type) {
+		case state.MessageReceived:
+			v.emit(Message{From: e.From, Topic: e.Topic, Data: []byte(e.Data), Reliable: e.Reliable})
+		case state.InputEnded:
+			v.emit(InputResult{ID: InputID(e.Seq), Entity: e.Entity, Input: e.Input, Status: statuses[e.Status], Reason: e.Reason})
+		case state.ZoneFull:
+			v.emit(ZoneFull{Zone: v.zoneName(e.Zone)})
+		case state.LinkFailed:
+			v.emit(LinkFailed{Peer: e.Peer, Stage: e.Stage, Err: e.Err})
+		case state.TURNRefused:
+			v.emit(TURNRefused{Err: e.Err})
+		}
+	}
+}
+
+// storeView is the store's part of a view.
+type storeView struct {
+	unsaved               map[string]bool
+	lost                  int
+	version, acknowledged uint64
+	storeErr              error
+}
+
+func (v *storeView) countUnsaved() int { return len(v.unsaved) + v.lost }
+
+// updateUnsaved goes ahead of the events about entities, which show its marks.
+func (v *view) updateUnsaved(status saves.Status) {
+	v.lost = status.Lost
+	if status.Version == v.version {
+		return
+	}
+	v.version = status.Version
+	v.unsaved = make(map[string]bool, len(status.IDs))
+	for _, id := range status.IDs {
+		v.unsaved[id] = true
+	}
+}
+
+func (v *view) updateStore(status saves.Status) {
+	if (status.Err == nil) != (v.storeErr == nil) {
+		v.log.Info("the store's state has changed", "error", status.Err)
+		v.emit(StoreChanged{Err: status.Err})
+	}
+	if status.Acknowledged != v.acknowledged {
+		v.emit(Saved{Records: int(status.Acknowledged - v.acknowledged), Unsaved: v.countUnsaved()})
+	}
+	v.storeErr, v.acknowledged = status.Err, status.Acknowledged
+}

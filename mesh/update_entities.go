@@ -1,0 +1,223 @@
+package mesh
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/motion"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// entitiesView is the zones' part of a view.
+type entitiesView struct {
+	zones    ordered.Map[zone.Index, *zoneView]
+	entities map[string]*entityView // those that were written or moved
+}
+
+func newEntitiesView() entitiesView {
+	return entitiesView{zones: ordered.New[zone.Index, *zoneView](cmp.Compare), entities: map[string]*entityView{}}
+}
+
+// zoneView is a zone that the peer is a member of.
+type zoneView struct {
+	index   zone.Index
+	replica *state.Replica
+	version uint64
+	records []*entity.Record // as of that version, sorted by ID
+	synced  bool
+	// caughtUp says that it has been synced since it was entered.
+	caughtUp bool
+	host     peer.Info
+}
+
+type entityView struct {
+	def    *entity.Def
+	record *entity.Record // nil for the defaults
+	state  motion.State
+}
+
+func (v *view) updateZones(st *state.State) {
+	for _, zv := range v.zones.Values() {
+		if st.Zones.Get(zv.index) == nil {
+			v.leave(zv)
+		}
+	}
+	for _, z := range st.Zones.Values() {
+		zv := v.zones.Get(z.Index)
+		if zv == nil {
+			zv = v.enter(z.Index)
+		}
+		if zv.replica != z.Replica || zv.version != z.Replica.Version() {
+			zv.replica, zv.version = z.Replica, z.Replica.Version()
+			v.updateRecords(zv, z.Replica.Records())
+		}
+		if z.Synced && !zv.synced {
+			zv.caughtUp = true
+			v.emit(Synced{Zone: v.zoneName(z.Index)})
+		}
+		zv.synced = z.Synced
+	}
+}
+
+// enter starts the view of a zone from what the game last saw of it.
+func (v *view) enter(z zone.Index) *zoneView {
+	zv := &zoneView{index: z}
+	for _, d := range v.world.Placed(z) {
+		e := v.entities[d.ID]
+		if e == nil {
+			continue
+		}
+		// Where it had been moved to is for the zone's present host to say.
+		e.state = motion.State{Pos: d.Pos}
+		if e.record != nil {
+			zv.records = append(zv.records, e.record)
+		}
+	}
+	v.zones.Set(z, zv)
+	return zv
+}
+
+// leave keeps what is placed as it was last seen. What was spawned goes out of sight.
+func (v *view) leave(zv *zoneView) {
+	isSpawned := func(r *entity.Record) bool { return r.Birth != nil }
+	v.updateRecords(zv, slices.DeleteFunc(slices.Clone(zv.records), isSpawned))
+	v.zones.Delete(zv.index)
+}
+
+func (v *view) updateMovers(n *node.Node) {
+	n.ShowMovers(func(key state.EntityKey, shown sampling.Shown) {
+		if e := v.entityView(n.State().Tagged(key)); e != nil {
+			e.state = shown.Scale(v.world.UnitsPerMetre())
+		}
+	})
+}
+
+// entityView returns the view of a known entity, making one for a placed
+// entity that has none yet.
+func (v *view) entityView(id string) *entityView {
+	if e := v.entities[id]; e != nil {
+		return e
+	}
+	if d := v.world.Entity(id); d != nil {
+		return v.addEntity(d)
+	}
+	return nil
+}
+
+func (v *view) addEntity(d *entity.Def) *entityView {
+	e := &entityView{def: d, state: motion.State{Pos: d.Pos}}
+	v.entities[d.ID] = e
+	return e
+}
+
+// updateRecords moves a zone on to new records, and emits what that changes.
+// Both lists are sorted by ID, and a record that is unchanged is the same pointer.
+func (v *view) updateRecords(zv *zoneView, records []*entity.Record) {
+	old, now := zv.records, records
+	for len(old) > 0 || len(now) > 0 {
+		switch {
+		case len(old) > 0 && len(now) > 0 && old[0] == now[0]:
+			old, now = old[1:], now[1:]
+		case len(now) == 0 || len(old) > 0 && old[0].ID < now[0].ID:
+			v.updateEntity(zv, old[0].ID, nil)
+			old = old[1:]
+		case len(old) == 0 || now[0].ID < old[0].ID:
+			v.updateEntity(zv, now[0].ID, now[0])
+			now = now[1:]
+		default:
+			v.updateEntity(zv, now[0].ID, now[0])
+			old, now = old[1:], now[1:]
+		}
+	}
+	zv.records = append(zv.records[:0], records...)
+}
+
+// updateEntity takes an entity's new record, or nil if it no longer has one.
+func (v *view) updateEntity(zv *zoneView, id string, r *entity.Record) {
+	before := v.entity(id)
+	switch e := v.entityView(id); {
+	case entity.Spawned(id) && (r == nil || r.Gone):
+		delete(v.entities, id)
+	case e == nil || r != nil && r.Birth != nil && r.Birth.Class != e.def.Class.Name:
+		v.addEntity(zv.replica.Define(r)).record = r
+	default:
+		e.record = r
+	}
+	switch after := v.entity(id); {
+	case before.Exists && after.Exists:
+		for name, value := range after.All() {
+			if value != before.Get(name) {
+				v.emit(AttributeChanged{Entity: id, Attribute: name, Value: value})
+			}
+		}
+	case after.Exists:
+		v.emit(Spawned{Entity: after})
+	case before.Exists:
+		v.emit(Despawned{Entity: before})
+	}
+}
+
+func (v *view) updateHosts(st *state.State) {
+	for _, zv := range v.zones.Values() {
+		// While its links open one by one, a newcomer's idea of the host is worthless.
+		if !zv.caughtUp {
+			continue
+		}
+		host := st.Info(st.Host(zv.index))
+		if host.ID != zv.host.ID {
+			v.emit(HostChanged{Zone: v.zoneName(zv.index), Host: host})
+		}
+		zv.host = host
+	}
+}
+
+// zoneNamed returns the view of one of the peer's zones, or nil.
+func (v *view) zoneNamed(name string) *zoneView { return v.zones.Get(v.world.Index(name)) }
+
+func (v *view) isSynced(name string) bool {
+	zv := v.zoneNamed(name)
+	return zv != nil && zv.synced
+}
+
+func (v *view) entity(id string) Entity {
+	var e entityView
+	if known := v.entities[id]; known != nil {
+		e = *known
+	} else if d := v.world.Entity(id); d != nil {
+		e = entityView{def: d, state: motion.State{Pos: d.Pos}}
+	} else {
+		return Entity{ID: id}
+	}
+	return Entity{
+		ID:      id,
+		Class:   e.def.Class.Name,
+		Zone:    e.def.Zone,
+		State:   e.state,
+		Size:    e.def.Size,
+		Values:  e.def.Values(e.record),
+		Exists:  e.record == nil || !e.record.Gone,
+		Synced:  v.isSynced(e.def.Zone),
+		Unsaved: v.unsaved[id],
+	}
+}
+
+func (v *view) eachEntity(yield func(Entity) bool) {
+	for _, zv := range v.zones.Values() {
+		for _, d := range v.world.Placed(zv.index) {
+			if e := v.entity(d.ID); e.Exists && !yield(e) {
+				return
+			}
+		}
+		for _, r := range zv.records {
+			if r.Birth != nil && !r.Gone && !yield(v.entity(r.ID)) {
+				return
+			}
+		}
+	}
+}
