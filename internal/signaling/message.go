@@ -27,7 +27,7 @@ const (
 	MaxZones     = 256 // that a peer is a member of
 	MaxHeld      = 32  // zones that a peer holds in its cache
 	MaxMembers   = 256 // of a zone
-	MaxHolders   = 3   // in a listing
+	MaxHolders   = 16  // in a listing
 )
 
 // Message has exactly one field set.

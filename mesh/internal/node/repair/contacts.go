@@ -5,6 +5,10 @@ import (
 	"github.com/zonemesh/zonemesh/zone"
 )
 
+// maxDialed is how many holders of a cache are worth making a link for. The newest
+// caches nearly always contain the older ones.
+const maxDialed = 3
+
 // cacheVersion tells one of a peer's caches of a zone from the next.
 type cacheVersion int64
 
@@ -34,8 +38,16 @@ func (r *Repair) contactsOf(z zone.Index) []contact {
 	for _, id := range listing.Members {
 		r.addListed(z, id, noCache)
 	}
+	dialed := 0
 	for _, h := range listing.Holders {
-		r.addListed(z, h.Peer, cacheVersion(h.Since+1))
+		// After a partition the newest may have missed what an older one has. So one
+		// that is out of reach takes no place, and one that is linked needs none.
+		if dialed < maxDialed || r.st.Peers.Get(h.Peer) != nil {
+			r.addListed(z, h.Peer, cacheVersion(h.Since+1))
+		}
+		if r.st.Responsive(h.Peer) {
+			dialed++
+		}
 	}
 	return r.contacts
 }

@@ -1,9 +1,11 @@
 package repair
 
 import (
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
@@ -101,5 +103,22 @@ func TestARepairNeedsALastingDifferenceAndIsNotRepeatedAtOnce(t *testing.T) {
 		if got := len(parttest.Posted[state.RepairStarted](r)); got != step.repairs {
 			t.Errorf("%v into the difference it started %d repairs, want %d", r.Now.Local-p.DigestDiffersAt, got, step.repairs)
 		}
+	}
+}
+
+func TestWhichCachesASyncGoesTo(t *testing.T) {
+	r := parttest.New(t)
+	r.Part = New(r.State)
+	listing := &state.Listing{Current: true}
+	for n := range byte(6) {
+		listing.Holders = append(listing.Holders, signaling.Cache{Peer: peer.ID{n + 1}, Since: int64(10 - n)})
+	}
+	r.Listings[parttest.Hall] = listing
+	r.Unreachable[peer.ID{1}] = true
+	r.Link(6)
+	r.Enter(parttest.Hall)
+	r.Review()
+	if want := []peer.ID{{2}, {3}, {4}, {6}}; !slices.Equal(r.WantedLinks, want) {
+		t.Errorf("it wants %v; want the three newest within reach, and the one that is linked: %v", r.WantedLinks, want)
 	}
 }
