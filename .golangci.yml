@@ -30,6 +30,8 @@ linters:
     rules:
       # Examples defer Close as a game would.
       - { path: example_test\.go, linters: [errcheck] }
+      # What entity deprecates for games is the library's own machinery.
+      - { path: '^(mesh/internal/|mesh/meshtest/.*_test\.go|entity/.*_test\.go)', linters: [staticcheck], text: "SA1019: .*Only the library commits" }
 formatters:
   enable: [gofmt]
 issues:

@@ -15,6 +15,8 @@ import (
 var ErrGone = errors.New("the entity is gone")
 
 // Input is a request to an entity, from a peer or from another entity.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 type Input struct {
 	ID        InputID
 	Name, Arg string
@@ -25,6 +27,8 @@ type Input struct {
 }
 
 // Host is what a commit needs to know of the peer that makes it.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 type Host interface {
 	// Self returns the writer's ID.
 	Self() peer.ID
@@ -40,6 +44,8 @@ type Host interface {
 }
 
 // Commit is what one input wrote.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 type Commit struct {
 	Record  *Record
 	Spawned []*Record
@@ -47,6 +53,8 @@ type Commit struct {
 
 // Apply runs an input that r, the entity's current record, has not seen (see
 // [Record.Recall]). It leaves r as it was. An error is a refusal.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func (d *Def) Apply(r *Record, in Input, h Host) (Commit, error) {
 	if r.Gone {
 		return Commit{}, ErrGone
@@ -66,6 +74,8 @@ func (d *Def) Apply(r *Record, in Input, h Host) (Commit, error) {
 
 // Release unties a peer that has left, through the class's Left handler. If
 // that fails, the commit only unties, and the error says why.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func (d *Def) Release(r *Record, p peer.ID, h Host) (Commit, error) {
 	in := Input{ID: InputFrom(p, 0), Sender: peer.Info{ID: p}}
 	in.ID.Origin += r.Stamp.Counter // a peer can leave more than once
@@ -86,6 +96,8 @@ func (d *Def) Release(r *Record, p peer.ID, h Host) (Commit, error) {
 
 // Settle returns the successor of r without the pending output id, which has
 // been answered or has expired.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func (r *Record) Settle(id uint64, h Host) *Record {
 	next := r.successor(h.Now().Truncate(time.Millisecond), h.Self())
 	next.settle(id)
@@ -93,6 +105,8 @@ func (r *Record) Settle(id uint64, h Host) *Record {
 }
 
 // Overrule returns r again, under a stamp that beats another's.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func (r *Record) Overrule(other Stamp, h Host) *Record {
 	beaten := *r
 	beaten.Stamp.Counter = max(r.Stamp.Counter, other.Counter)
@@ -105,7 +119,7 @@ func (r *Record) settle(id uint64) {
 
 func (d *Def) begin(r *Record, in Input, h Host) *Tx {
 	now := h.Now().Truncate(time.Millisecond)
-	return &Tx{Values: d.Values(r.successor(now, h.Self())), host: h, in: in, now: now}
+	return &Tx{Values: d.Values(r.successor(now, h.Self())), before: r, host: h, in: in, now: now}
 }
 
 func (tx *Tx) run(handle Handler) (c Commit, err error) {
@@ -120,11 +134,21 @@ func (tx *Tx) run(handle Handler) (c Commit, err error) {
 	r := tx.record
 	if r.Gone {
 		// Receipts stay, so that a retry of this input is still answered "applied".
-		r.Attributes, r.Fired, r.Tied = nil, nil, nil
+		r.Attributes = slices.DeleteFunc(r.Attributes, tx.isLeftOutOfTombstone)
+		r.Fired, r.Tied = nil, nil
 		r.Pending = slices.DeleteFunc(r.Pending, func(o Output) bool { return o.Target == r.ID })
 	}
 	if err := cmp.Or(tx.err, refusal, r.checkLimits()); err != nil {
 		return Commit{}, err
 	}
 	return Commit{r, tx.spawned}, nil
+}
+
+// maxKeptInTombstone is the size, in bytes, of an unchanged value that a tombstone keeps.
+const maxKeptInTombstone = 64
+
+// isLeftOutOfTombstone reports whether a tombstone can go without an attribute. It keeps
+// the others so that every peer sees how the entity ended.
+func (tx *Tx) isLeftOutOfTombstone(a Attribute) bool {
+	return len(a.Value.data) > maxKeptInTombstone && a.Value == tx.def.Values(tx.before).Get(a.Name)
 }

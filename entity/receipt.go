@@ -10,6 +10,8 @@ import (
 
 // Window is how far apart the numbers of a peer's unanswered inputs to one
 // zone may be: as far as a receipt remembers.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 const Window = 64
 
 // InputID identifies an input across retries and hosts.
@@ -21,6 +23,8 @@ type InputID struct {
 }
 
 // InputFrom returns the ID of a peer's input number seq.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func InputFrom(p peer.ID, seq uint32) InputID { return InputID{binary.BigEndian.Uint64(p[:]), seq} }
 
 // Receipt remembers what a record has applied from one origin. However fast a
@@ -35,9 +39,13 @@ type Receipt struct {
 }
 
 // Memory is what a record knows of an input.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 type Memory uint8
 
 // What [Record.Recall] can answer.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 const (
 	Unseen    Memory = iota // not applied, and may be
 	Applied                 // applied already
@@ -50,6 +58,8 @@ func (r *Record) receipt(id InputID) int {
 }
 
 // Recall says whether the input is already part of r.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func (r *Record) Recall(id InputID) Memory {
 	i := r.receipt(id)
 	if i < 0 || id.Seq > r.Receipts[i].Seq {

@@ -101,6 +101,8 @@ func (r *Record) Size() int {
 }
 
 // Check says why r, which came from elsewhere, can't be a record of d.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func (d *Def) Check(r *Record) error {
 	switch {
 	case r.Stamp.Counter == 0:

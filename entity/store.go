@@ -65,6 +65,8 @@ type Filed struct {
 
 // Restore returns a saved record of d as today's class can hold it: without the
 // attributes that the class has lost, or that now have another kind.
+//
+// Deprecated: Only the library commits records. A game or a store has no use for this.
 func (d *Def) Restore(r *Record) *Record {
 	fitted := *r
 	fitted.Attributes = slices.DeleteFunc(slices.Clone(r.Attributes), func(a Attribute) bool {

@@ -20,6 +20,7 @@ import (
 type Tx struct {
 	// Values reads the attributes, this handler's writes included.
 	Values
+	before  *Record
 	host    Host
 	in      Input
 	now     time.Duration

@@ -41,6 +41,11 @@ var (
 	ErrNoTURN = rtc.ErrNoTURN
 )
 
+// ErrFinal is wrapped, along with one of those, by the error of [Session.Directory]
+// once the signaler has refused a reconnect five times running. The session no
+// longer tries. Its links stay and play goes on, but nobody new can reach it.
+var ErrFinal = session.ErrFinal
+
 // Why an attempt at a link fails; see [LinkFailed].
 var (
 	// ErrLinkLimit means that this peer has Config.MaxLinks already.
@@ -62,6 +67,9 @@ var (
 	ErrClosed = session.ErrClosed
 	// ErrUnsaved comes with ErrClosed if the store failed to the last.
 	ErrUnsaved = session.ErrUnsaved
+	// ErrUndelivered comes with ErrClosed if Close gave up on a reliable message,
+	// or on an output to another zone. The text says how many.
+	ErrUndelivered = session.ErrUndelivered
 	// ErrNotJoined refuses an input before the signaler has admitted the peer.
 	ErrNotJoined = node.ErrNotJoined
 	// ErrNotHost refuses to move an entity of a zone that another peer hosts.

@@ -74,8 +74,9 @@ type AttributeChanged struct {
 // Spawned says that an entity has appeared: it is new, or its zone is.
 type Spawned struct{ Entity Entity }
 
-// Despawned says that an entity, here as last shown, was despawned or has
-// expired, or that it was a spawned one in a zone that this peer has left.
+// Despawned says that an entity was despawned or has expired, or that it was a
+// spawned one in a zone that this peer has left. The entity is as last shown,
+// with whatever the handler that despawned it had set.
 type Despawned struct{ Entity Entity }
 
 // InputResult ends one of this peer's inputs.
@@ -100,7 +101,8 @@ const (
 	Unknown Status = "unknown"
 )
 
-// Message is what a peer gave [Session.Send] or [Session.SendUnreliable].
+// Message is what a peer gave [Session.Send] or [Session.SendUnreliable]. One from
+// a player who is joining waits for its [PlayerJoined].
 type Message struct {
 	// From is the peer of the link that it came on.
 	From     peer.Info
@@ -111,6 +113,7 @@ type Message struct {
 
 // DirectoryChanged says that the signaler is out of reach, or with a nil Err
 // that it is back. A connection that is cut and resumed at once gives none.
+// Another follows if the outage turns final; see [ErrFinal].
 type DirectoryChanged struct{ Err error }
 
 // LinkFailed says that an attempt to link with a peer has failed. More follow,
@@ -142,9 +145,10 @@ type Saved struct {
 // longer is.
 type StoreChanged struct{ Err error }
 
-// Resync says that messages were dropped: over 4,096, or 8 MiB, were waiting
-// for Update. The view and the results of inputs are whole, but whatever the
-// game builds from its own messages must be asked for again.
+// Resync says that reliable messages were dropped: over 4,096, or 8 MiB, were
+// waiting for Update. Unreliable ones give way first, and without an event. The
+// view and the results of inputs are whole, but whatever the game builds from its
+// own messages must be asked for again.
 type Resync struct{}
 
 func (Ready) event()            {}

@@ -136,10 +136,13 @@ func (s *Session) Stats() stats.Session { return s.core.Stats() }
 // ends it.
 func (s *Session) Err() error { return s.core.Err() }
 
-// Close leaves the room. It waits up to a second for the others to be told, so
-// that they needn't wait for a timeout, and leaves no goroutine behind. Inputs
-// that have had no result get theirs from one more Update.
+// Close leaves the room, and leaves no goroutine behind. It hands this peer's
+// zones over at once. Then it waits for the reliable messages, inputs, outputs
+// and commits that are on their way, and for what is unsaved. On a working
+// network that takes a round trip or two; the limit is five seconds, and one more
+// for the goodbyes. If that isn't enough, Err then wraps [ErrUndelivered] or
+// [ErrUnsaved].
 //
-// It also waits up to five seconds for what is unsaved. If that isn't enough,
-// Err then wraps [ErrUnsaved].
+// It runs no handler, so it can't deliver to a zone that nobody else hosts. Inputs
+// that have had no result get theirs from one more Update.
 func (s *Session) Close() { s.core.Close() }

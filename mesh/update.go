@@ -95,7 +95,8 @@ func (v *view) updateSelf(st *state.State) {
 		v.occupied = st.Occupied
 	}
 	outage := st.Signaler.Outage
-	if (outage == nil) != (v.outage == nil) {
+	turnedFinal := errors.Is(outage, ErrFinal) && !errors.Is(v.outage, ErrFinal)
+	if (outage == nil) != (v.outage == nil) || turnedFinal {
 		v.emit(DirectoryChanged{Err: outage})
 	}
 	v.outage = outage

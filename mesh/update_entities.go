@@ -141,6 +141,7 @@ func (v *view) updateRecords(zv *zoneView, records []*entity.Record) {
 // updateEntity takes an entity's new record, or nil if it no longer has one.
 func (v *view) updateEntity(zv *zoneView, id string, r *entity.Record) {
 	before := v.entity(id)
+	final := v.finalValues(id, r)
 	switch e := v.entityView(id); {
 	case entity.Spawned(id) && (r == nil || r.Gone):
 		delete(v.entities, id)
@@ -159,8 +160,29 @@ func (v *view) updateEntity(zv *zoneView, id string, r *entity.Record) {
 	case after.Exists:
 		v.emit(Spawned{Entity: after})
 	case before.Exists:
+		before.Values = final
 		v.emit(Despawned{Entity: before})
 	}
+}
+
+// finalValues returns an entity's attributes as last shown, under those of its
+// tombstone if next is one. A tombstone lacks the large values that didn't change,
+// and one that the first release wrote has none.
+func (v *view) finalValues(id string, next *entity.Record) entity.Values {
+	e := v.entityView(id)
+	if e == nil {
+		return entity.Values{}
+	}
+	if next == nil || !next.Gone {
+		return e.def.Values(e.record)
+	}
+	attributes := slices.Clone(next.Attributes)
+	if e.record != nil {
+		attributes = append(attributes, e.record.Attributes...)
+	}
+	slices.SortStableFunc(attributes, func(a, b entity.Attribute) int { return cmp.Compare(a.Name, b.Name) })
+	attributes = slices.CompactFunc(attributes, func(a, b entity.Attribute) bool { return a.Name == b.Name })
+	return e.def.Values(&entity.Record{Attributes: attributes})
 }
 
 func (v *view) updateHosts(st *state.State) {

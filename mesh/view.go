@@ -139,8 +139,8 @@ func (s *Session) Entity(id string) Entity { return s.view.entity(id) }
 func (s *Session) Entities() iter.Seq[Entity] { return s.view.eachEntity }
 
 // Directory returns why the signaler is out of reach, or nil. Play goes on
-// without it, neighbours introduce each other, and the session keeps trying. But
-// nobody can join the room meanwhile.
+// without it, neighbours introduce each other, and the session keeps trying unless
+// the error wraps [ErrFinal]. But nobody can join the room meanwhile.
 func (s *Session) Directory() error { return s.view.outage }
 
 // Unsaved returns how many entities have changes that [Config.Store] hasn't

@@ -56,7 +56,7 @@ func (c *connection) admit() error {
 			return err
 		}
 	}
-	welcome := &signaling.Welcome{Ticket: h.issuer.Issue(claims, unixNow()), Keys: h.issuer.Keys(), ICE: h.iceServers(id)}
+	welcome := &signaling.Welcome{Ticket: h.issuer.Issue(claims, unixNow()), Keys: h.issuer.Keys(), ICE: h.iceServers(id), Capabilities: signaling.Supported}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -38,6 +38,7 @@ func conform(t *testing.T, here, there string) {
 		"only a valid ticket resumes":                 onlyValidTickets,
 		"racing cannot overfill a room":               noOverfilling,
 		"a place is kept for a cut socket":            placeIsKept,
+		"a newer browser still links":                 newerBrowser,
 		"game data is not relayed":                    noGameData,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, here, there, signaling.Hello{Game: "g", Room: "../" + name}) })
@@ -252,12 +253,26 @@ func placeIsKept(t *testing.T, here, there string, room signaling.Hello) {
 	}
 }
 
+func newerBrowser(t *testing.T, here, there string, room signaling.Hello) {
+	ada, bo := newClient(t).join(here, room), newClient(t).join(there, room)
+	offer, candidate := bo.offer(ada, 1), bo.offer(ada, 1)
+	offer.Relay.Body += "a=of-next-year\r\na=long-lived-key:" + strings.Repeat("k", 600) + "\r\n"
+	candidate.Relay.Kind, candidate.Relay.Ticket = signaling.Candidate, nil
+	candidate.Relay.Body = "candidate:1 1 udp 2113937151 192.0.2.1 5000 typ host an-extension-of-next-year a=b,c"
+	for _, m := range []signaling.Message{offer, candidate} {
+		bo.send(m)
+		if got := ada.nextRelay(); got.Body != m.Relay.Body {
+			t.Errorf("ada got %q", got.Body)
+		}
+	}
+}
+
 func noGameData(t *testing.T, here, there string, room signaling.Hello) {
 	ada := newClient(t).join(here, room)
 	for name, tamper := range map[string]func(*signaling.Message){
 		"chat":           func(m *signaling.Message) { m.Relay.Kind = "chat" },
 		"a body of JSON": func(m *signaling.Message) { m.Relay.Body = `{"x":1}` },
-		"a line of data": func(m *signaling.Message) { m.Relay.Body += "a=state:0102\r\n" },
+		"lines of data":  func(m *signaling.Message) { m.Relay.Body += strings.Repeat("a=state:0102\r\n", 17) },
 		"a false candidate": func(m *signaling.Message) {
 			m.Relay.Kind, m.Relay.Ticket, m.Relay.Body = signaling.Candidate, nil, "candidate: x=1 y=2"
 		},

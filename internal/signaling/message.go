@@ -80,9 +80,26 @@ type Welcome struct {
 	Ticket ticket.Ticket `json:"ticket"`
 	Keys   []ticket.Key  `json:"keys"`
 	// Now is the signaler's Unix time in microseconds.
-	Now int64       `json:"now"`
-	ICE []ICEServer `json:"ice,omitempty"`
+	Now          int64        `json:"now"`
+	ICE          []ICEServer  `json:"ice,omitempty"`
+	Capabilities Capabilities `json:"capabilities,omitempty"`
 }
+
+// Capabilities is a set of things that a signaler does, and that of the first
+// release didn't. A bit keeps its meaning for good, and unknown bits are ignored.
+type Capabilities uint32
+
+// The capabilities.
+const (
+	// NewAttributes is relaying descriptions and candidates with attributes that it doesn't know.
+	NewAttributes Capabilities = 1 << iota
+
+	// Supported is those of this release.
+	Supported = NewAttributes
+)
+
+// Has reports whether the set includes all of another.
+func (c Capabilities) Has(all Capabilities) bool { return c&all == all }
 
 // ICEServer is a STUN or TURN server.
 type ICEServer struct {

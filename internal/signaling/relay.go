@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/zonemesh/zonemesh/internal/ticket"
@@ -89,53 +88,6 @@ func (r *Relay) Check() error {
 		return errors.New("a relay needs a signature and, unless it is a candidate, a ticket")
 	case r.From == r.To:
 		return errors.New("a peer can't relay to itself")
-	}
-	return nil
-}
-
-var candidateLine = regexp.MustCompile(`^candidate:\S{1,32} \d \w{3} \d{1,10} [\w.:-]{1,64} \d{1,5} typ \w{4,5}( [\w-]{1,16} [\w.:+/-]{1,64}){0,8}$`)
-
-// describes reports whether a line belongs in a description of data channels.
-// A regular expression here would cost the signaler more than all the rest.
-func describes(line string) bool {
-	if len(line) < 2 || len(line) > 300 || line[1] != '=' {
-		return false
-	}
-	for _, c := range []byte(line) {
-		if c < ' ' || c > '~' {
-			return false
-		}
-	}
-	switch name, _, _ := strings.Cut(line, ":"); name {
-	case "a=group", "a=msid-semantic", "a=extmap-allow-mixed", "a=fingerprint", "a=setup", "a=mid", "a=sendrecv",
-		"a=max-message-size", "a=tls-id", "a=candidate", "a=end-of-candidates":
-		return true
-	}
-	return strings.IndexByte("vostcb", line[0]) >= 0 ||
-		strings.HasPrefix(line, "m=application ") || strings.HasPrefix(line, "a=ice-") || strings.HasPrefix(line, "a=sctp-")
-}
-
-// CheckBody says why the body isn't what WebRTC would have written, or returns
-// nil. The signaler is this strict so that it can't serve as a channel for game
-// data. Peers aren't, since WebRTC parses the body anyway.
-func (r *Relay) CheckBody() error {
-	switch r.Kind {
-	case Candidate:
-		if !candidateLine.MatchString(r.Body) {
-			return errors.New("the body is not an ICE candidate")
-		}
-	case Offer, Answer:
-		if !strings.Contains(r.Body, "\nm=application ") || !strings.Contains(r.Body, "\na=fingerprint:") {
-			return errors.New("the body describes no data channel")
-		}
-		for line := range strings.Lines(r.Body) {
-			if !describes(strings.TrimRight(line, "\r\n")) {
-				return fmt.Errorf("the line %.30q has no place in the description of a data channel", line)
-			}
-		}
-	case Knock, Greet:
-		return errors.New("a tunnel is not set up through the signaler")
-	case Ask:
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/zonemesh/zonemesh/internal/backoff"
 	"github.com/zonemesh/zonemesh/internal/directory"
 )
 
@@ -74,6 +75,8 @@ func (b *Backend) readRoom(ctx context.Context, k directory.Key) (*directory.Roo
 	return r, snapshot, nil
 }
 
+var conflictRetry = backoff.Policy{First: 8 * time.Millisecond, Last: 160 * time.Millisecond}
+
 // UpdateRoom is for the Handler. It writes on the condition that the document
 // hasn't changed since it was read. A transaction would do the same, but takes
 // locks, and under contention is a thousand times slower.
@@ -83,7 +86,7 @@ func (b *Backend) UpdateRoom(ctx context.Context, k directory.Key, change func(*
 		return err
 	}
 	defer done()
-	for limit := 10 * time.Millisecond; ; limit = min(2*limit, 200*time.Millisecond) {
+	for conflicts := 0; ; conflicts++ {
 		r, read, err := b.readRoom(ctx, k)
 		if err != nil || !change(r, b.self()) {
 			return err
@@ -91,7 +94,7 @@ func (b *Backend) UpdateRoom(ctx context.Context, k directory.Key, change func(*
 		r.Sweep(time.Duration(time.Now().UnixNano()), b.alive)
 		switch err := b.writeRoom(ctx, r, read); status.Code(err) {
 		case codes.FailedPrecondition, codes.AlreadyExists, codes.NotFound, codes.Aborted:
-			if !pause(ctx, rand.N(limit)) {
+			if !pause(ctx, conflictRetry.Wait(conflicts, rand.Float64())) {
 				return ctx.Err()
 			}
 		default:

@@ -118,7 +118,8 @@ func (d *driver) WakeAt(at time.Duration) {
 
 func (d *driver) ring() { _ = d.session.Turn(func(*node.Node) { d.alarm = state.Never }) }
 
-func (d *driver) Shutdown() {
+func (d *driver) Shutdown(left <-chan struct{}) {
+	<-left
 	d.timer.Stop()
 	d.background.stop()
 	defer d.background.running.Wait()

@@ -23,8 +23,8 @@ import (
 const (
 	// helloLimit is how long connecting may take, a cold start included.
 	helloLimit = 10 * time.Second
-	// Reconnects wait a random part of a limit that doubles from the first to the last.
-	firstRetry, lastRetry = 250 * time.Millisecond, 5 * time.Second
+	// stableAfter is how long a connection must last for its loss not to count as one more failure.
+	stableAfter = 5 * time.Second
 	// outboxSize is the messages that may wait for the socket before it is given up on.
 	outboxSize = 2048
 )
@@ -50,29 +50,32 @@ func (u *uplink) Signal(m *signaling.Message) {
 func (u *uplink) Reconnect() { u.hangUp() }
 
 // stayConnected fails the session if the first connection fails. After that,
-// losing the signaler is routine.
+// losing the signaler is routine, until it refuses the peer for good.
 func (d *driver) stayConnected(ctx context.Context) {
-	log, admitted, limit := d.session.Settings().Logger, false, firstRetry
+	var redialer session.Redialer
+	admitted := false
 	for {
 		began := time.Now()
 		welcomed, err := d.converse(ctx)
-		if admitted = admitted || welcomed; !admitted {
+		admitted = admitted || welcomed
+		if !admitted {
 			d.session.Fail(err)
 			return
 		}
-		log.Info("no connection to the signaler", "error", err)
+		d.session.Settings().Logger.Info("no connection to the signaler", "error", err)
 		if welcomed {
 			err = nil // not an outage unless the next try fails
-			if time.Since(began) > lastRetry {
-				limit = firstRetry
+			if time.Since(began) > stableAfter {
+				redialer = session.Redialer{}
 			}
 		}
-		if d.session.Turn(func(n *node.Node) { n.Disconnected(err) }) != nil {
+		wait, outage := redialer.Next(err, rand.Float64())
+		ended := d.session.Turn(func(n *node.Node) { n.Disconnected(outage) })
+		if ended != nil || errors.Is(outage, session.ErrFinal) {
 			return
 		}
 		select {
-		case <-time.After(limit/4 + rand.N(limit*3/4)):
-			limit = min(2*limit, lastRetry)
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return
 		}

@@ -88,8 +88,13 @@ func (n *Node) Input(id, name, arg string) (uint32, error) {
 // Watch adds a zone to those that the node is in wherever it stands, or takes it away.
 func (n *Node) Watch(z zone.Index, on bool) error { return n.interest.Watch(z, on) }
 
-// Leave says goodbye to everyone. The node takes no further turn.
-func (n *Node) Leave() { n.post(state.Leave{}) }
+// Close begins to leave the room. The node needs turns until HasLeft.
+func (n *Node) Close() {
+	n.st.Closing = true
+	n.leaveAt = n.st.Now.Local + closeTimeout
+	n.st.ReviewNow()
+	n.post(state.Close{})
+}
 
 // SetWilling says whether the node offers to host.
 func (n *Node) SetWilling(willing bool) { n.election.SetWilling(willing) }

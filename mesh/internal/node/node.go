@@ -44,6 +44,8 @@ const (
 	maxSleep = 500 * time.Millisecond
 	// overslept is how late a turn must come to count as one.
 	overslept = time.Second
+	// closeTimeout is how long a closing node goes on delivering.
+	closeTimeout = 5 * time.Second
 	// maxReviews limits those of one turn. A review can call for another, as when
 	// a sync makes the node a candidate. Chains are short; the limit only keeps a
 	// fault from spinning.
@@ -87,7 +89,8 @@ type Node struct {
 	observe  func(state.Event)
 	parts    []part
 	deadline state.Alarm
-	signals  uint64 // messages to and from the signaler
+	leaveAt  time.Duration // at the latest, once it is closing
+	signals  uint64        // messages to and from the signaler
 
 	// The parts that take commands, or show something to the game.
 	clock      *clock.Clock
@@ -183,6 +186,10 @@ func (n *Node) Settle() time.Duration {
 	for i := 0; i < maxReviews && n.st.Alarm.At <= now; i++ {
 		n.review()
 	}
+	if n.st.Closing && n.mayLeave() {
+		n.post(state.Leave{})
+		return state.Never
+	}
 	if n.motionsync.Alarm.At <= now {
 		n.motionsync.Flush()
 		n.drain()
@@ -192,6 +199,13 @@ func (n *Node) Settle() time.Duration {
 	n.deadline.WakeBy(now+maxSleep, "node: watch for a pause")
 	n.deadline.At = max(n.deadline.At, now+1)
 	return n.deadline.At
+}
+
+// mayLeave reports whether a closing node has delivered all that it can. Each link
+// closes as soon as nothing on it is outstanding.
+func (n *Node) mayLeave() bool {
+	isDone := !n.st.HasInputs && n.st.Peers.Len() == 0
+	return isDone || n.st.Reached(n.leaveAt, "node: close timeout")
 }
 
 // Timer names what the deadline of the last Settle is for.

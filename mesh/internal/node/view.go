@@ -32,6 +32,9 @@ func (n *Node) Ready() bool {
 	return !slices.ContainsFunc(n.st.Zones.Values(), func(z *state.Zone) bool { return !z.Synced })
 }
 
+// HasLeft reports whether a node that was closed needs no further turn.
+func (n *Node) HasLeft() bool { return n.st.Closing && !n.st.Signaler.Admitted }
+
 // ShutOut reports whether the zone that the node stands in is full.
 func (n *Node) ShutOut() bool { return n.st.Listing(n.st.Location).Full }
 

@@ -24,6 +24,8 @@ var (
 	ErrWrongPassword    = errors.New("the room's password is wrong or missing")
 	ErrTooFast          = errors.New("too many tries")
 	ErrZoneFull         = errors.New("the zone is full")
+	ErrFinal            = errors.New("the signaler won't take this peer back")
+	ErrUndelivered      = errors.New("some of what it sent may not have arrived")
 	ErrUnsaved          = errors.New("changes could not be saved")
 	ErrClosed           = errors.New("the session is closed")
 )

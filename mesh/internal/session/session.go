@@ -38,8 +38,9 @@ type Driver interface {
 	Go(limit time.Duration, work func(context.Context) (news func(*node.Node)))
 	// Insist tries until it succeeds or a closing session can wait no longer.
 	Insist(try func(context.Context) error) error
-	// Shutdown lets the links drain, and returns when nothing is left running.
-	Shutdown()
+	// Shutdown lets the node run until it has left, and then the links drain. It
+	// returns when nothing is left running, unless no time can pass in it.
+	Shutdown(left <-chan struct{})
 }
 
 // Tracer watches a session's inner workings, for checking invariants. It is
@@ -62,11 +63,14 @@ type Session struct {
 	mu             sync.Mutex
 	node           *node.Node
 	inbox          inbox
-	err            error             // why the session has ended
-	settled        chan struct{}     // closed once it is ready or has ended
-	waiting        bool              // settled is still open
-	inputs         map[uint32]string // the entity of each whose result the game has yet to get
-	turnQuietUntil time.Duration     // no further refusal by TURN is reported before then
+	err            error         // why the session has ended
+	settled        chan struct{} // closed once it is ready or has ended
+	waiting        bool          // settled is still open
+	inputs         map[uint32]pendingInput
+	left           chan struct{} // closed once the node has
+	hasLeft        bool
+	undelivered    undelivered
+	turnQuietUntil time.Duration // no further refusal by TURN is reported before then
 
 	// updating is touched only by the game's goroutine, so if a command finds
 	// it set, that command is from a handler, and would deadlock.
@@ -88,7 +92,8 @@ func New(settings Settings, seed [32]byte, driver Driver, tracer Tracer) (*Sessi
 		tracer:   tracer,
 		settled:  make(chan struct{}),
 		waiting:  true,
-		inputs:   map[uint32]string{},
+		inputs:   map[uint32]pendingInput{},
+		left:     make(chan struct{}),
 	}
 	var err error
 	s.node, err = node.New(settings.Node, s.key, rand.New(source), driver, s.observe, driver.Now())
@@ -102,7 +107,7 @@ func New(settings Settings, seed [32]byte, driver Driver, tracer Tracer) (*Sessi
 func (s *Session) Settings() *Settings { return &s.settings }
 
 // Turn gives the node a turn in which f, unless it is nil, acts on it. Once the
-// session has ended it only returns why.
+// node has left the room it only returns why.
 func (s *Session) Turn(f func(*node.Node)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -114,14 +119,17 @@ func (s *Session) Do(f func(*node.Node) error) (err error) {
 	if s.updating {
 		return errors.New("a handler can't call the session; it has only its Tx")
 	}
-	if ended := s.Turn(func(n *node.Node) { err = f(n) }); ended != nil {
-		return ended
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return s.err
 	}
+	_ = s.turn(func(n *node.Node) { err = f(n) }) // it hasn't left
 	return err
 }
 
 func (s *Session) turn(f func(*node.Node)) error {
-	if s.err != nil {
+	if s.hasLeft {
 		return s.err
 	}
 	s.node.Begin(s.driver.Now())
@@ -133,6 +141,8 @@ func (s *Session) turn(f func(*node.Node)) error {
 	}
 	s.driver.WakeAt(s.node.Settle())
 	switch {
+	case s.node.HasLeft():
+		s.becomeLeft()
 	case !s.waiting:
 	case s.node.Ready():
 		s.settle()
@@ -176,7 +186,9 @@ func (s *Session) Update(view func(Frame)) {
 	defer s.mu.Unlock()
 	s.updating = true
 	defer func() { s.updating = false }()
-	_ = s.turn((*node.Node).Update) // the frame has the error
+	if s.err == nil {
+		_ = s.turn((*node.Node).Update) // it hasn't left
+	}
 	news, overflowed := s.takeNews()
 	view(Frame{Node: s.node, Joined: !s.waiting, Err: s.err, News: news, Overflowed: overflowed})
 }
@@ -190,59 +202,6 @@ func (s *Session) settle() {
 
 // Settled is closed once the session is ready, or has ended.
 func (s *Session) Settled() <-chan struct{} { return s.settled }
-
-func (s *Session) end(why error) {
-	if s.err == nil {
-		s.node.Begin(s.driver.Now())
-		s.node.Leave()
-		s.err = why
-		s.settle()
-	}
-}
-
-// Fail ends a session that can't join.
-func (s *Session) Fail(why error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.end(why)
-}
-
-// Err returns why the session has ended, or nil.
-func (s *Session) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.err
-}
-
-// Close leaves the room, saves what is left, and waits for the driver.
-func (s *Session) Close() {
-	s.Fail(ErrClosed)
-	s.shutdown.Do(func() {
-		s.saveRest()
-		s.driver.Shutdown()
-	})
-}
-
-// MaxInputs limits the inputs whose results the game hasn't had.
-const MaxInputs = 1024
-
-// Input sends an entity an input.
-func (s *Session) Input(id, name string, arg []byte) (seq uint32, err error) {
-	err = s.Do(func(n *node.Node) error {
-		if len(s.inputs) == MaxInputs {
-			return fmt.Errorf("%w: %d inputs have had no result", node.ErrBusy, MaxInputs)
-		}
-		if seq, err = n.Input(id, name, string(arg)); err != nil {
-			return err
-		}
-		s.inputs[seq] = id
-		if s.tracer != nil {
-			s.tracer.Sent(seq)
-		}
-		return nil
-	})
-	return seq, err
-}
 
 // Now returns the room time, or the zero time before the signaler has told it.
 func (s *Session) Now() time.Time {
@@ -274,15 +233,4 @@ func (s *Session) SetNetwork(c netem.Conditions) error {
 		s.driver.SetNetwork(c)
 		return nil
 	})
-}
-
-// Pending reports whether an input to an entity has had no result. Only the
-// game's goroutine changes that.
-func (s *Session) Pending(id string) bool {
-	for _, target := range s.inputs {
-		if target == id {
-			return true
-		}
-	}
-	return false
 }

@@ -33,9 +33,11 @@ func (s *Session) save(e state.Save) {
 }
 
 // saveRest saves what a session that has ended still holds unsaved, and adds to
-// its error if it can't. Nothing else touches the node by now, but to read it.
+// its error if it can't.
 func (s *Session) saveRest() {
-	rest, status := s.node.Unsaved(), s.node.SaveStatus()
+	s.mu.Lock()
+	rest, status, role := s.node.Unsaved(), s.node.SaveStatus(), s.node.State().Self.Role
+	s.mu.Unlock()
 	err := s.driver.Insist(func(ctx context.Context) error {
 		for len(rest.Batch) > 0 {
 			n := min(len(rest.Batch), entity.MaxBatch)
@@ -43,7 +45,7 @@ func (s *Session) saveRest() {
 			switch {
 			case err == nil:
 				rest.Batch = rest.Batch[n:]
-			case saves.IsExcused(err, s.node.State().Self.Role):
+			case saves.IsExcused(err, role):
 				rest.Batch = nil
 			default:
 				return err

@@ -43,6 +43,7 @@ type Peer struct {
 	// disturbedAt is when a fault of its own last ended.
 	disturbedAt time.Duration
 
+	left                      <-chan struct{} // nil until Close
 	ended, crashed            bool
 	paused, asleep, unplugged bool
 	stalled                   bool
@@ -102,7 +103,9 @@ func (p *Peer) Name() string { return p.Session.Settings().Node.Name }
 func (p *Peer) Running() bool { return !p.ended && p.Session.Err() == nil }
 
 // Active reports whether the peer's game is getting frames.
-func (p *Peer) Active() bool { return !p.ended && !p.paused && !p.asleep && !p.stalled }
+func (p *Peer) Active() bool {
+	return !p.ended && p.left == nil && !p.paused && !p.asleep && !p.stalled
+}
 
 // deliver gives the peer's node news from outside the game.
 func (p *Peer) deliver(news func(*node.Node)) {
@@ -115,6 +118,7 @@ func (p *Peer) deliver(news func(*node.Node)) {
 		_ = p.Session.Turn(news) // a session that has failed has no use for it
 		p.receiving = false
 		p.checkClock()
+		p.endIfLeft()
 	}
 }
 
@@ -191,10 +195,20 @@ func (p *Peer) Go(_ time.Duration, work func(context.Context) func(*node.Node)) 
 // Insist tries once, since no time can pass in a Close.
 func (p *Peer) Insist(try func(context.Context) error) error { return try(context.Background()) }
 
-// Shutdown ends the peer. Its links drain by themselves.
-func (p *Peer) Shutdown() {
-	p.ended = true
-	p.hangUp()
+// Shutdown stops the game's frames. No time can pass in a Close, so the peer runs
+// on until its node has left, and then its links drain by themselves.
+func (p *Peer) Shutdown(left <-chan struct{}) {
+	p.left = left
+	p.endIfLeft()
+}
+
+func (p *Peer) endIfLeft() {
+	select {
+	case <-p.left:
+		p.ended = true
+		p.hangUp()
+	default:
+	}
 }
 
 // virtualTime stamps log records with the simulation's time.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,10 +15,9 @@ import (
 )
 
 const (
-	helloLimit            = 10 * time.Second
-	idleLimit             = 45 * time.Second
-	firstRetry, lastRetry = 250 * time.Millisecond, 5 * time.Second
-	tcpTimeout            = 200 * time.Millisecond
+	helloLimit = 10 * time.Second
+	idleLimit  = 45 * time.Second
+	tcpTimeout = 200 * time.Millisecond
 	// signalSize is the bytes that a message to or from the signaler is taken to have.
 	signalSize = 400
 )
@@ -50,7 +50,7 @@ type socket struct {
 type uplink struct {
 	socket   *socket
 	admitted bool
-	retry    time.Duration
+	redialer session.Redialer
 	// readmittedAt is when it last came back after losing its connection.
 	readmittedAt time.Duration
 }
@@ -197,7 +197,7 @@ func (p *Peer) hangUp() {
 func (p *Peer) Reconnect() {
 	if p.socket != nil {
 		p.hangUp()
-		p.retry = firstRetry
+		p.redialer = session.Redialer{}
 		p.failed(nil)
 	}
 }
@@ -208,9 +208,11 @@ func (p *Peer) failed(err error) {
 		p.Session.Fail(err)
 		return
 	}
-	s.After(0, func() { p.deliver(func(n *node.Node) { n.Disconnected(err) }) })
-	s.After(p.retry/4+time.Duration(s.random.Int64N(int64(p.retry*3/4))), p.connect)
-	p.retry = min(2*p.retry, lastRetry)
+	wait, outage := p.redialer.Next(err, s.random.Float64())
+	s.After(0, func() { p.deliver(func(n *node.Node) { n.Disconnected(outage) }) })
+	if !errors.Is(outage, session.ErrFinal) {
+		s.After(wait, p.connect)
+	}
 }
 
 func (p *Peer) connect() {
@@ -225,7 +227,7 @@ func (p *Peer) connect() {
 		switch {
 		case p.ended:
 		case p.paused || p.asleep:
-			s.After(firstRetry, p.connect)
+			s.After(tcpTimeout, p.connect)
 		case s.directory == nil || k.broken || p.offline():
 			p.failed(errDown)
 		default:
@@ -271,7 +273,7 @@ func (k *socket) greet() {
 	if !s.MakerOwns {
 		claims.Role = p.account.Role
 	}
-	welcome := &signaling.Welcome{Ticket: s.issuer.Issue(claims, now), Keys: s.issuer.Keys(), Now: now.Microseconds()}
+	welcome := &signaling.Welcome{Ticket: s.issuer.Issue(claims, now), Keys: s.issuer.Keys(), Now: now.Microseconds(), Capabilities: signaling.Supported}
 	sent := p.Now() - s.Network.Latency - p.network.Latency
 	welcomed := false
 	s.After(helloLimit, func() {

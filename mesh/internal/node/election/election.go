@@ -64,6 +64,8 @@ func (el *Election) Handle(e state.Event) {
 	case state.Isolated:
 		// Most likely it is this node that is cut off, and the rest have replaced it.
 		el.demote()
+	case state.Close:
+		el.SetWilling(false)
 	case state.Woke:
 		el.running = false
 		el.demote()

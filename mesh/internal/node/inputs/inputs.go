@@ -87,7 +87,9 @@ func (in *Inputs) Handle(e state.Event) {
 	case state.SendOutput:
 		in.sendOutput(e)
 	case state.SteppedDown:
-		in.withdrawOutputs(e.Zone.Index)
+		if !in.st.Closing { // or else there may be no next host
+			in.withdrawOutputs(e.Zone.Index)
+		}
 	case state.LinkClosed:
 		for _, q := range in.queues.Values() {
 			if q.host == e.Peer.ID {
@@ -99,7 +101,9 @@ func (in *Inputs) Handle(e state.Event) {
 			in.age(e.Pause)
 		}
 	case state.Leave:
-		in.abandon()
+		for _, q := range in.queues.Values() {
+			in.abandon(q)
+		}
 	}
 }
 
@@ -157,10 +161,28 @@ func (in *Inputs) age(by time.Duration) {
 	}
 }
 
-func (in *Inputs) abandon() {
+// abandon ends a queue's requests, as the node closes.
+func (in *Inputs) abandon(q *queue) {
+	for len(q.requests) > 0 {
+		if q.requests[0].IsOutput() {
+			in.st.Post(state.Undelivered{})
+		}
+		in.end(q, 0, wire.Unknown, "the session is closed")
+	}
+}
+
+// giveUpWhatCantBeDelivered keeps a closing node from waiting in vain.
+func (in *Inputs) giveUpWhatCantBeDelivered() {
+	for _, z := range in.st.Zones.Values() {
+		if !z.Host.IsZero() {
+			in.withdrawOutputs(z.Index)
+		}
+	}
 	for _, q := range in.queues.Values() {
-		for len(q.requests) > 0 {
-			in.end(q, 0, wire.Unknown, "the session was closed")
+		z := in.st.Zones.Get(q.zone)
+		isShutOut := z == nil
+		if isShutOut || z.Synced && z.Host.IsZero() {
+			in.abandon(q)
 		}
 	}
 }

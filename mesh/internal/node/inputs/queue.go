@@ -62,9 +62,14 @@ func (q *queue) hasWindow() bool {
 
 // Review expires requests, and sends the rest to whoever hosts.
 func (in *Inputs) Review() {
+	if in.st.Closing {
+		in.giveUpWhatCantBeDelivered()
+	}
+	in.st.HasInputs = false
 	for _, q := range in.queues.Values() {
 		in.expire(q)
 		if len(q.requests) > 0 {
+			in.st.HasInputs = true
 			in.send(q)
 		} else if in.st.Reached(q.usedAt+linger, "inputs: leave a distant zone") {
 			in.queues.Delete(q.zone)

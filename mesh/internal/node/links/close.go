@@ -1,7 +1,7 @@
 package links
 
 import (
-	"time"
+	"slices"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
@@ -42,6 +42,9 @@ func (ls *Links) unlink(p *pair, cause state.Cause) {
 	if pipe == nil {
 		return
 	}
+	if ls.st.Closing && pipe.hasMessagesOutstanding() && cause != state.Left {
+		ls.st.Post(state.Undelivered{Peer: p.info.ID})
+	}
 	ls.sent = ls.sent.Add(pipe.sent)
 	ls.received = ls.received.Add(pipe.allReceived())
 	p.wasTunnelled = tunnel != nil
@@ -62,18 +65,17 @@ func (ls *Links) delayRedial(p *pair, cause state.Cause) {
 	case state.Silent, state.Left:
 		ls.backOff(p)
 	case state.Broken, state.Unneeded:
-		p.retryAt = ls.st.Now.Local + firstRetry // a link that dies as it opens mustn't spin
+		p.retryAt = ls.st.Now.Local + redial.First // a link that dies as it opens mustn't spin
 	}
 }
 
 func (ls *Links) backOff(p *pair) {
-	longest := lastRetry
+	policy := redial
 	if p.pipe != nil {
-		longest = idleRetry
+		policy = redialTunnelled
 	}
-	wait := min(firstRetry<<min(p.failures, 8), longest)
+	p.retryAt = ls.st.Now.Local + policy.Wait(p.failures, ls.cfg.Random.Float64())
 	ls.countFailure(p)
-	p.retryAt = ls.st.Now.Local + wait/2 + time.Duration(ls.cfg.Random.Int64N(int64(wait/2)))
 }
 
 func (ls *Links) countFailure(p *pair) {
@@ -96,14 +98,39 @@ func (ls *Links) part(p *pair, bye *wire.Bye) {
 	ls.close(p, state.Unneeded)
 }
 
-// leave says goodbye on every link and closes it: the tunnels first, while
+// leave says goodbye on some links and closes them: the tunnels first, while
 // their carriers are there.
-func (ls *Links) leave() {
+func (ls *Links) leave(which func(*pair) bool) {
 	for _, direct := range [...]bool{false, true} {
 		for _, p := range ls.pairs.Values() {
-			if (p.stage == open) == direct {
+			isInUse := p.pipe != nil || p.tunnel != nil || p.stage != idle
+			if isInUse && (p.stage == open) == direct && which(p) {
 				ls.part(p, &wire.Bye{Leaving: true})
 			}
 		}
 	}
+}
+
+// reviewClosing closes each link on which nothing is outstanding.
+func (ls *Links) reviewClosing() {
+	for _, p := range ls.pairs.Values() {
+		if p.pipe != nil {
+			ls.flush(p)
+		}
+	}
+	ls.leave(func(p *pair) bool { return !ls.isDelivering(p) })
+	// The driver gives no news of acknowledgements.
+	ls.st.WakeBy(ls.st.Now.Local+poll, "links: closing")
+}
+
+func (p *pipe) hasMessagesOutstanding() bool { return p.delivered < p.messagesEnd }
+
+func (ls *Links) isDelivering(p *pair) bool {
+	if p.pipe == nil {
+		return false
+	}
+	// Records aren't worth the whole wait, since a suspect is probably gone.
+	hasRecordsOutstanding := p.delivered < p.recordsEnd && !p.peer.Suspected
+	carriesTunnel := slices.ContainsFunc(ls.pairs.Values(), func(q *pair) bool { return q.tunnelsThrough(p.info.ID) })
+	return p.hasMessagesOutstanding() || hasRecordsOutstanding || carriesTunnel
 }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/backoff"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -23,13 +24,16 @@ import (
 const (
 	// linger keeps a link that is no longer needed, in case it soon is again.
 	linger = 5 * time.Second
-	// Redials wait from firstRetry, doubling, up to lastRetry, or while a
-	// tunnel serves up to idleRetry.
-	firstRetry, lastRetry, idleRetry = 250 * time.Millisecond, 8 * time.Second, time.Minute
 	// banFor is how long a peer that floods is refused a link.
 	banFor = 30 * time.Second
 	// rememberFor is how long an unwanted peer's attempt numbers and failures are kept.
 	rememberFor = 30 * time.Second
+)
+
+// Redials back off further while a tunnel serves.
+var (
+	redial          = backoff.Policy{First: 250 * time.Millisecond, Last: 8 * time.Second}
+	redialTunnelled = backoff.Policy{First: redial.First, Last: time.Minute}
 )
 
 // Driver makes and runs the connections. No method may block or call back into
@@ -170,7 +174,7 @@ func (ls *Links) Handle(e state.Event) {
 	case state.Woke:
 		ls.woke(e.Pause)
 	case state.Leave:
-		ls.leave()
+		ls.leave(func(*pair) bool { return true })
 	}
 }
 
@@ -221,6 +225,11 @@ func (ls *Links) woke(pause time.Duration) {
 
 // Review dials, retries, gives up and hangs up as is due.
 func (ls *Links) Review() {
+	// Until a closing node's inputs have their results, it may need any link, or a new one.
+	if ls.st.Closing && !ls.st.HasInputs {
+		ls.reviewClosing()
+		return
+	}
 	ls.markWanted()
 	// With the signaler down, a neighbour may be the only way to anyone new.
 	keepUnwanted := !ls.st.Signaler.Connected && ls.places() <= ls.cfg.MaxLinks/2

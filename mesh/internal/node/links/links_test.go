@@ -170,7 +170,7 @@ func TestEachStageHasADeadlineAndIsRetried(t *testing.T) {
 		if len(a.made) > 0 || failed.Stage != string(stage) || a.st.Responsive(b.id) {
 			t.Fatalf("stuck in %s: made %v, and posted %+v", stage, a.made, failed)
 		}
-		a.wait(lastRetry)
+		a.wait(redial.Last)
 		if len(a.made) != 1 || len(b.made) > 1 {
 			t.Fatalf("after %s there are the links %v and %v", stage, a.made, b.made)
 		}
@@ -220,5 +220,28 @@ func TestTwoPeersWhoBothLoseThePathRestartOnce(t *testing.T) {
 	}
 	if a.restartsMade != 1 || b.restartsMade != 1 || len(a.made) != 1 || len(a.closed())+len(b.closed()) > 0 {
 		t.Errorf("%d and %d restarts of the links %v, or one was closed", a.restartsMade, b.restartsMade, a.made)
+	}
+}
+
+func TestAnAttributeIsLeftOutOnlyForASignalerThatWouldHangUpOnIt(t *testing.T) {
+	const (
+		description = "v=0\r\n"
+		attribute   = "a=of-next-year\r\n"
+		candidate   = "candidate:1 1 udp 2113937151 192.0.2.1 5000 typ host generation 0"
+		extension   = " of-next-year a=b"
+	)
+	for capabilities, want := range map[signaling.Capabilities][2]string{
+		0:                       {description, candidate},
+		signaling.NewAttributes: {description + attribute, candidate + extension},
+	} {
+		a, b, _ := sides(t)
+		a.st.Signaler.Capabilities = capabilities
+		a.list(b)
+		a.Described(a.made[0], description+attribute)
+		offer := a.lastRelay()
+		a.Gathered(a.made[0], candidate+extension)
+		if got := [2]string{offer.Body, a.lastRelay().Body}; got != want || !offer.SignedBy(a.claims.Key) {
+			t.Errorf("with capabilities %b it sent %q, want %q", capabilities, got, want)
+		}
 	}
 }

@@ -42,6 +42,8 @@ type pipe struct {
 
 	handed, delivered int // control bytes given to the driver, and acknowledged
 	progressAt        time.Duration
+	// The last message of the game's, and the last records, end so many bytes in.
+	messagesEnd, recordsEnd int
 	// taken counts the chunks that came out of a tunnel, and once a direct link
 	// has resumed, those of them that it has yet to repeat.
 	taken   uint64
@@ -91,6 +93,11 @@ func (ls *Links) send(p *pair, message []byte) {
 	countControl(&p.sent, message)
 	for _, chunk := range wire.Split(message) {
 		p.setQueue(append(p.queue, chunk), p.queued+len(chunk))
+	}
+	if wire.IsGame(message) {
+		p.messagesEnd = p.handed + p.queued
+	} else if wire.IsRecords(message) {
+		p.recordsEnd = p.handed + p.queued
 	}
 	if p.queued > maxQueue {
 		ls.st.ReviewNow()

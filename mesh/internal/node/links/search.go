@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/backoff"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -20,11 +21,11 @@ const (
 	// headStart is how long a first direct attempt goes alone. It is short
 	// enough for a tunnel to open before a takeover stops waiting for the peer.
 	headStart = 2500 * time.Millisecond
-	// Searches for a carrier are from firstSearch, doubling, up to lastRetry apart.
-	firstSearch = time.Second
 	// knockTimeout is how long a tunnel may take to open.
 	knockTimeout = 3 * time.Second
 )
+
+var searchAgain = backoff.Policy{First: time.Second, Last: redial.Last}
 
 // indirect is how a pair is reached through neighbours.
 type indirect struct {
@@ -77,7 +78,7 @@ func (ls *Links) needsTunnel(p *pair) bool {
 // search asks every neighbour whether it could carry to the peer.
 func (ls *Links) search(p *pair) {
 	p.searching = true
-	p.searchAt = ls.st.Now.Local + min(firstSearch<<min(p.searches, 8), lastRetry)
+	p.searchAt = ls.st.Now.Local + searchAgain.Limit(p.searches)
 	p.searches++
 	ls.st.WakeBy(p.searchAt, "links: search for a carrier")
 	for _, neighbour := range ls.pairs.Values() {

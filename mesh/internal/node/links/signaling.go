@@ -27,6 +27,9 @@ func (ls *Links) canRelay(p *pair) bool { return ls.st.Signaler.Connected || ls.
 // relay sends a step of a link's set-up the way that the peer's last one came.
 // That of a restart prefers the signaler, since other links may be dead too.
 func (ls *Links) relay(p *pair, step signaling.Relay) {
+	if !ls.st.Signaler.Capabilities.Has(signaling.NewAttributes) {
+		step.KeepListed()
+	}
 	switch r := ls.sign(p, step); {
 	case r.Check() != nil:
 		ls.st.Drop(stats.Oversized) // the signaler would hang up on it
@@ -108,7 +111,7 @@ func (ls *Links) asked(p *pair, r *signaling.Relay) {
 
 func (ls *Links) offered(p *pair, r *signaling.Relay, claims ticket.Claims) {
 	isBeingSetUp := p.link != 0 && p.stage != open
-	if isBeingSetUp && ls.st.Now.Local-p.since < firstRetry/2 {
+	if isBeingSetUp && ls.st.Now.Local-p.since < redial.First/2 {
 		ls.st.Drop(stats.Flood) // each offer costs a connection's worth of work
 		return
 	}

@@ -110,6 +110,14 @@ func (ls *Links) resume(p *pair) {
 	t := p.tunnel
 	resume := wire.Append(nil, &wire.Resume{From: t.acknowledged})
 	p.setQueue(slices.Concat([][]byte{resume}, t.inFlight, p.queue), len(resume)+t.flying+p.queued)
+	// Bytes count afresh from the Resume, in place of those that were delivered.
+	shift := func(end int) int {
+		if end <= p.handed-t.flying {
+			return 0
+		}
+		return end - (p.handed - t.flying) + len(resume)
+	}
+	p.messagesEnd, p.recordsEnd = shift(p.messagesEnd), shift(p.recordsEnd)
 	p.handed, p.delivered = 0, 0
 	p.tunnel = nil
 	p.peer.Direct = true

@@ -36,7 +36,7 @@ func (pr *Presence) SetProfile(data string) {
 }
 
 func (pr *Presence) ownProfile() *wire.Profile {
-	return &wire.Profile{Name: pr.st.Self.Name, Data: pr.profile}
+	return &wire.Profile{Name: pr.st.Self.Name, Data: pr.profile, Capabilities: wire.Supported}
 }
 
 func (pr *Presence) own() *wire.Presence {
@@ -72,6 +72,7 @@ func (pr *Presence) receive(from *state.Peer, m wire.Message) {
 	switch m := m.(type) {
 	case *wire.Profile:
 		from.Name, from.Profile = m.Name, m.Data
+		from.Capabilities = m.Capabilities
 	case *wire.Recheck:
 		pr.st.Send(from.ID, pr.own())
 	case *wire.Presence:

@@ -14,7 +14,7 @@ func TestPresenceGoesOutWhenALinkOpensAndOnceForEachChange(t *testing.T) {
 	r := parttest.New(t)
 	r.Part = New(r.State)
 	p := r.Link(1)
-	if profile := parttest.Only(r, parttest.Sent[*wire.Profile](r, p)); profile.Name != r.Self.Name {
+	if profile := parttest.Only(r, parttest.Sent[*wire.Profile](r, p)); profile.Name != r.Self.Name || profile.Capabilities != wire.Supported {
 		t.Errorf("the profile is %+v", profile)
 	}
 	parttest.Only(r, parttest.Sent[*wire.Presence](r, p))
@@ -40,6 +40,29 @@ func TestAPresenceThatCantBeTrueChangesNothing(t *testing.T) {
 		r.Receive(p, &wire.Presence{Occupied: m.Zone, Zones: []wire.Membership{m}})
 		if p.Occupied != parttest.Hall || r.Drops.Of(reason) != 1 {
 			t.Errorf("%+v left the peer in %v, and counts %+v", m, p.Occupied, r.Drops)
+		}
+	}
+}
+
+func TestAPeersCapabilitiesAreTheBitsAfterItsProfile(t *testing.T) {
+	for name, c := range map[string]struct {
+		appended []byte
+		want     wire.Capabilities
+	}{
+		"the first release": {nil, 0},
+		"this one":          {[]byte{1}, 1},
+		"a later one, with more bits and another field": {[]byte{0x81, 0x40, 7}, 1<<13 | 1},
+	} {
+		r := parttest.New(t)
+		r.Part = New(r.State)
+		p := r.Link(1)
+		m, err := wire.Decode(append(wire.Append(nil, &wire.Profile{Name: "bo"}), c.appended...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.Receive(p, m)
+		if p.Capabilities != c.want || p.Name != "bo" {
+			t.Errorf("%s: %q has %b, want %b", name, p.Name, p.Capabilities, c.want)
 		}
 	}
 }

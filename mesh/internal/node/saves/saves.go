@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/backoff"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -23,11 +24,11 @@ const (
 	// interval is the least time from one save to the next, unless a full batch
 	// waits. Firestore takes about one write a second to a document.
 	interval = time.Second
-	// Failures are retried from firstRetry, doubling, up to lastRetry apart.
-	firstRetry, lastRetry = 250 * time.Millisecond, 8 * time.Second
 	// MaxBytes limits the records that wait to be saved.
 	MaxBytes = 64 << 20
 )
+
+var retry = backoff.Policy{First: 250 * time.Millisecond, Last: 8 * time.Second}
 
 // Saves is what a node has yet to save, and is waiting to load.
 type Saves struct {
@@ -100,6 +101,13 @@ func (s *Saves) Handle(e state.Event) {
 
 // Review starts the loads and the save that are due.
 func (s *Saves) Review() {
+	if s.st.Closing {
+		// The session saves the rest, and nothing more is worth loading.
+		for _, l := range s.loads.Values() {
+			l.AwaitStoreUntil = 0
+		}
+		return
+	}
 	s.reviewLoads()
 	s.reviewSave()
 }
@@ -120,8 +128,7 @@ func (s *Saves) note(f *failures, doing string, err error) {
 	if now < f.retryAt {
 		return // it failed along with another
 	}
-	wait := min(firstRetry<<min(f.count, 8), lastRetry)
-	f.retryAt = now + wait/2 + time.Duration(s.random.Int64N(int64(wait/2)))
+	f.retryAt = now + retry.Wait(f.count, s.random.Float64())
 	f.err = fmt.Errorf("%s: %w", doing, err)
 	f.since = cmp.Or(f.since, now)
 	f.count++

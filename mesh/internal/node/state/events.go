@@ -25,6 +25,11 @@ type (
 		// ClockStopped says that local time stood still too, as it does in a suspend.
 		ClockStopped bool
 	}
+	// Close has the parts hand over and start nothing new; see [State.Closing].
+	Close struct{}
+	// Undelivered says that a closing node has given up on the game's reliable
+	// messages to a peer, or with the zero ID on an output.
+	Undelivered struct{ Peer peer.ID }
 	// Leave has the parts say goodbye. The node takes no further turn.
 	Leave struct{}
 )
@@ -224,6 +229,8 @@ type (
 )
 
 func (Woke) isEvent()                 {}
+func (Close) isEvent()                {}
+func (Undelivered) isEvent()          {}
 func (Leave) isEvent()                {}
 func (Welcomed) isEvent()             {}
 func (Disconnected) isEvent()         {}

@@ -48,8 +48,9 @@ type Peer struct {
 
 	// Changed by presence.
 	wire.Presence
-	HasPresence bool
-	Profile     string
+	HasPresence  bool
+	Profile      string
+	Capabilities wire.Capabilities // known by the time of its presence
 
 	// Changed by liveness.
 	HeardAt   time.Duration

@@ -15,6 +15,8 @@ type Signaler struct {
 	Connected bool
 	// Outage is why the signaler can't be reached, or nil.
 	Outage error
+	// Capabilities are those of the instance that last welcomed the node.
+	Capabilities signaling.Capabilities
 
 	// Ticket is the node's latest, Claims what it says, and Keys check those of others.
 	Ticket *ticket.Ticket

@@ -21,6 +21,9 @@ import (
 type State struct {
 	World *world.World
 
+	// Changed by the node.
+	Closing bool // it is delivering what it still can, and will then leave
+
 	// Changed by clock.
 	Now Time
 
@@ -41,6 +44,7 @@ type State struct {
 
 	// Changed by inputs.
 	InputZones []zone.Index // those that inputs are on their way to
+	HasInputs  bool         // any is still without a result
 
 	// Changed by relay.
 	RelayLoad int // bytes a second that go to other peers' tunnels

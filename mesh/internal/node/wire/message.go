@@ -92,6 +92,9 @@ func Decode(b []byte) (Message, error) {
 // IsGame reports whether an encoded control message is one of the game's own.
 func IsGame(b []byte) bool { return len(b) > 0 && kind(b[0]) == kindGame }
 
+// IsRecords reports whether an encoded control message is a Records.
+func IsRecords(b []byte) bool { return len(b) > 0 && kind(b[0]) == kindRecords }
+
 // IsCarried reports whether an encoded control message is a Carried.
 func IsCarried(b []byte) bool { return len(b) > 0 && kind(b[0]) == kindCarried }
 

@@ -64,17 +64,44 @@ func (m *Presence) read(r *reader) {
 
 // Profile is how its sender wants to be shown. It precedes the first Presence.
 //
-//	text Name, bytes Data
-type Profile struct{ Name, Data string }
+//	text Name, bytes Data, and unless it is zero, uvarint Capabilities
+type Profile struct {
+	Name, Data   string
+	Capabilities Capabilities
+}
+
+// Capabilities is a set of things that a peer understands, and one of the first
+// release didn't. A bit keeps its meaning for good, and unknown bits are ignored.
+type Capabilities uint64
+
+// The capabilities.
+const (
+	// Negotiates is having this field at all.
+	Negotiates Capabilities = 1 << iota
+
+	// Supported is those of this release.
+	Supported = Negotiates
+)
+
+// Has reports whether the set includes all of another.
+func (c Capabilities) Has(all Capabilities) bool { return c&all == all }
 
 func (*Profile) kind() kind { return kindProfile }
 
 func (m *Profile) write(w *writer) {
 	w.bytes(m.Name)
 	w.bytes(m.Data)
+	if m.Capabilities != 0 {
+		w.uvarint(uint64(m.Capabilities))
+	}
 }
 
-func (m *Profile) read(r *reader) { m.Name, m.Data = r.text(peer.MaxName), r.bytes(MaxProfile) }
+func (m *Profile) read(r *reader) {
+	m.Name, m.Data = r.text(peer.MaxName), r.bytes(MaxProfile)
+	if len(r.rest) > 0 {
+		m.Capabilities = Capabilities(r.uvarint(math.MaxUint64))
+	}
+}
 
 // Recheck asks for a Presence. It has no fields.
 type Recheck struct{}
