@@ -84,8 +84,12 @@ func runBot(ctx context.Context, std cli.IO, args []string) error {
 			leave()
 		}
 	})
-	if s.Close(); errors.Is(s.Err(), mesh.ErrUnsaved) {
+	s.Close()
+	if errors.Is(s.Err(), mesh.ErrUnsaved) {
 		return s.Err()
+	}
+	if errors.Is(s.Err(), mesh.ErrUndelivered) {
+		std.Warnf("%v", s.Err())
 	}
 	return nil
 }

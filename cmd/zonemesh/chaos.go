@@ -25,6 +25,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	seeds := f.Int("seeds", 0, "the number `N` of seeds to run (default 100, or 1 with --seed)")
 	first := f.Uint64("seed", 1, "the first seed `S`")
 	verbose := f.BoolP("verbose", "v", false, "tell what happens in each run")
+	failFast := f.Bool("fail-fast", false, "start no further seed once one has failed")
 	asJSON := f.Bool("json", false, "end with the totals as one JSON object")
 	if err := f.Parse(std, args, 0); err != nil {
 		return err
@@ -61,6 +62,9 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 				total = total.Add(tally)
 				if err != nil {
 					failed++
+					if *failFast {
+						next.Store(int64(*seeds))
+					}
 					std.Warnf("seed %d: %v\n  replay: zonemesh chaos --seed %d --verbose", seed, err, seed)
 				} else {
 					passed++

@@ -3,6 +3,7 @@ package netem_test
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,5 +50,17 @@ func TestEveryPresetIsValidAndOthersAreRefused(t *testing.T) {
 	}
 	if _, err := netem.Preset("dialup"); err == nil || (netem.Conditions{Loss: 2}).Validate() == nil || (netem.Conditions{Jitter: 1}).Validate() == nil {
 		t.Error("nonsense was accepted")
+	}
+}
+
+func TestALineThatCantBeMeantIsRefused(t *testing.T) {
+	for says, c := range map[string]netem.Conditions{
+		"bits a second": {Uplink: 256},
+		"and -1":        {Downlink: -1},
+		"Buffer":        {Uplink: 256_000, Buffer: time.Minute},
+	} {
+		if err := c.Validate(); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%+v gave %v", c, err)
+		}
 	}
 }

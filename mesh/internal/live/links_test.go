@@ -175,3 +175,22 @@ func TestClosingTellsTheOthersEvenThroughLoss(t *testing.T) {
 		}
 	})
 }
+
+func TestARealLinkKeepsToTheSpeedOfItsLine(t *testing.T) {
+	for name, line := range map[string][2]netem.Conditions{
+		"the sender's uplink":     {{Uplink: 400_000}, {}},
+		"the receiver's downlink": {{}, {Downlink: 400_000}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			l := newLab(t)
+			a, b := l.pair(mesh.Config{})
+			must(t, errors.Join(a.SetNetwork(line[0]), b.SetNetwork(line[1])))
+			must(t, a.Send(mesh.ToPeer(b.Self().ID), "level", make([]byte, 100_000)))
+			l.run(2 * time.Second) // what the payload alone takes
+			if len(b.messages("level")) > 0 {
+				t.Errorf("%s let 100 kB through in 2 s", name)
+			}
+			l.until("the message", func() bool { return len(b.messages("level")) == 1 })
+		})
+	}
+}

@@ -34,6 +34,27 @@ func (r *run) checkQuiet() error {
 	return errors.New("repairs don't stop")
 }
 
+// checkAntiEntropy kills a host whose last commit has reached only some members,
+// with nobody willing to take over. No takeover spreads it, so repair must.
+func (r *run) checkAntiEntropy() error {
+	running := slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return !p.Running() })
+	members := slices.DeleteFunc(slices.Clone(running), func(p *player) bool { return !p.Synced("zone0") })
+	i := slices.IndexFunc(members, func(p *player) bool { return p.Hosts("zone0") })
+	if i < 0 || len(members) < 3 {
+		return nil
+	}
+	host, deaf := members[i], members[(i+1)%len(members)]
+	r.note("last host dies", "who", host.name, "unheard by", deaf.name)
+	for _, p := range running {
+		p.SetHosting(p == host)
+	}
+	r.sim.Block([]*meshtest.Peer{host.Peer}, []*meshtest.Peer{deaf.Peer})
+	host.input("tally0", "counter")
+	r.sim.Run(500 * time.Millisecond)
+	host.Crash()
+	return r.sim.Settle(settleLimit)
+}
+
 func (r *run) checkViews() error {
 	running := slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return !p.Running() })
 	var errs []error

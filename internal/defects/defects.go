@@ -1,0 +1,124 @@
+package main
+
+// defect is one mistake that could be made: a file has wrong in place of right.
+type defect struct{ name, file, right, wrong string }
+
+const node = "mesh/internal/node/"
+
+// Each mechanism that an invariant rests on has at least one.
+var defects = []defect{
+	{
+		name:  "no-merge-on-takeover",
+		file:  node + "repair/repair.go",
+		right: "r.startSync(r.zones.Get(e.Zone.Index))",
+		wrong: "",
+	},
+	{
+		name:  "writes-while-taking-over",
+		file:  node + "replica/host.go",
+		right: "if j.Writing() && j.hasWork() {",
+		wrong: "if j.Hosting && j.hasWork() {",
+	},
+	{
+		name:  "sync-awaits-no-peer",
+		file:  node + "repair/sync.go",
+		right: "awaitsPeers = true",
+		wrong: "",
+	},
+	{
+		name:  "sync-awaits-no-listing",
+		file:  node + "repair/sync.go",
+		right: "r.st.Listing(z.Index).Current && !awaitsPeers",
+		wrong: "!awaitsPeers",
+	},
+	{
+		name:  "no-cache",
+		file:  node + "replica/replica.go",
+		right: "r.uncache(e.Zone)",
+		wrong: "",
+	},
+	{
+		name:  "cache-not-listed",
+		file:  node + "replica/cache.go",
+		right: "st.Post(state.Cached{Replica: z.Replica})",
+		wrong: "",
+	},
+	{
+		name:  "no-receipts",
+		file:  "entity/apply.go",
+		right: "tx.record.remember(in.ID, tx.now)",
+		wrong: "",
+	},
+	{
+		name:  "no-repair",
+		file:  node + "repair/repair.go",
+		right: "r.repairIfDue(e.Peer)",
+		wrong: "",
+	},
+	{
+		name:  "commits-not-published",
+		file:  node + "replica/replica.go",
+		right: "if j.Hosting {\n\t\tj.unsent",
+		wrong: "if false {\n\t\tj.unsent",
+	},
+	{
+		name:  "result-before-commit",
+		file:  node + "replica/host.go",
+		right: "results = append(results, r.answer(j, q))",
+		wrong: "r.st.Send(q.from, r.answer(j, q))",
+	},
+	{
+		name:  "tombstone-forgotten",
+		file:  node + "state/replica.go",
+		right: "if !r.Expired(now) {",
+		wrong: "if !r.Expired(now) && !r.Gone {",
+	},
+	{
+		name:  "tombstone-not-served",
+		file:  node + "repair/serve.go",
+		right: "ours[b] == theirs[b] {",
+		wrong: "ours[b] == theirs[b] || rec.Gone {",
+	},
+	{
+		name:  "last-arrival-wins",
+		file:  node + "replica/merge.go",
+		right: "rec.Stamp.Compare(held.Stamp) > 0",
+		wrong: "rec.Stamp != held.Stamp",
+	},
+	{
+		name:  "handlers-outside-update",
+		file:  node + "replica/replica.go",
+		right: "r.enqueue(from.ID, m)",
+		wrong: "r.enqueue(from.ID, m); r.RunHandlers()",
+	},
+	{
+		name:  "host-never-steps-down",
+		file:  node + "replica/replica.go",
+		right: "} else {\n\t\t\tr.stepDown(j)",
+		wrong: "} else {",
+	},
+	{
+		name:  "input-never-expires",
+		file:  node + "inputs/queue.go",
+		right: "in.expire(q)",
+		wrong: "",
+	},
+	{
+		name:  "leavers-not-released",
+		file:  node + "replica/host.go",
+		right: "r.releaseLeavers(j)",
+		wrong: "",
+	},
+	{
+		name:  "merged-records-not-saved",
+		file:  node + "saves/saves.go",
+		right: "s.changed(e.Zone, e.Record)",
+		wrong: "",
+	},
+	{
+		name:  "sync-awaits-no-store",
+		file:  node + "repair/sync.go",
+		right: "if z.AwaitsStore(r.st.Now) {",
+		wrong: "if false {",
+	},
+}
