@@ -42,8 +42,9 @@ var (
 )
 
 // ErrFinal is wrapped, along with one of those, by the error of [Session.Directory]
-// once the signaler has refused a reconnect five times running. The session no
-// longer tries. Its links stay and play goes on, but nobody new can reach it.
+// once the signaler has denied a reconnect five times running, or has found a
+// mismatch for two minutes. The session no longer tries. Its links stay and play
+// goes on, but nobody new can reach it.
 var ErrFinal = session.ErrFinal
 
 // Why an attempt at a link fails; see [LinkFailed].

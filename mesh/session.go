@@ -139,10 +139,12 @@ func (s *Session) Err() error { return s.core.Err() }
 // Close leaves the room, and leaves no goroutine behind. It hands this peer's
 // zones over at once. Then it waits for the reliable messages, inputs, outputs
 // and commits that are on their way, and for what is unsaved. On a working
-// network that takes a round trip or two; the limit is five seconds, and one more
-// for the goodbyes. If that isn't enough, Err then wraps [ErrUndelivered] or
-// [ErrUnsaved].
+// network that takes a round trip or two. The limit is five seconds, five more to
+// save what changed meanwhile, and one for the goodbyes. Err then wraps
+// [ErrUndelivered] if a message or an output may not have arrived, and [ErrUnsaved]
+// if a change wasn't saved.
 //
-// It runs no handler, so it can't deliver to a zone that nobody else hosts. Inputs
-// that have had no result get theirs from one more Update.
+// It runs no handler, so it can't deliver to a zone that nobody else hosts, and
+// leaves outputs that aren't due yet to the next host. Inputs that have had no
+// result get theirs from one more Update.
 func (s *Session) Close() { s.core.Close() }

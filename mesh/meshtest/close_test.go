@@ -10,6 +10,7 @@ import (
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/netem"
+	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/world"
 )
 
@@ -96,7 +97,7 @@ func TestErrTellsWhatCloseCouldNotDeliver(t *testing.T) {
 		},
 		"an output that the next host will send": {
 			beforeClose: func(_ *story, ada, _ *actor) { ada.does("bell", "Press", "") },
-			leavesIn:    200 * ms,
+			leavesIn:    time.Second,
 		},
 		"an output that nobody is left to run": {
 			beforeClose: func(s *story, ada, bo *actor) {
@@ -135,5 +136,29 @@ func TestAnInputSentJustBeforeCloseIsApplied(t *testing.T) {
 	s.expect("barrels", "value", entity.Int(1), bo)
 	if more := ada.Update(); len(more) > 0 {
 		t.Errorf("another gave %+v", more)
+	}
+}
+
+func TestAnOutputReachesItsZoneThoughTheNextHostLeavesToo(t *testing.T) {
+	s := newStory(t, ringAtOnce)
+	ada, bo, cy := s.enter("ada", hall), s.enter("bo", hall), s.enter("cy", cellar)
+	ada.does("bell", "Press", "")
+	ada.Close()
+	bo.Close()
+	s.Run(5 * time.Second)
+	s.expect("barrels", "value", entity.Int(10), cy)
+}
+
+func TestWhatChangesWhileASessionClosesIsSaved(t *testing.T) {
+	s, store := newStory(t), &Store{}
+	s.enter("bo", hall)
+	ada := s.arrive(Account{Role: peer.Owner}, mesh.Config{Name: "ada", Store: store}, hall)
+	s.settle()
+	ada.send("count", "Add", "")
+	ada.Close()
+	s.Run(time.Second)
+	saved, err := store.Load(t.Context(), entity.Room{Name: "TEST"}, entity.Query{Placed: []string{"count"}})
+	if err != nil || len(saved) != 1 {
+		t.Errorf("the store has %v (%v)", saved, err)
 	}
 }

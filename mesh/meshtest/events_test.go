@@ -1,6 +1,7 @@
 package meshtest
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/internal/sim"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/mesh/world"
@@ -124,6 +126,39 @@ func TestDespawnedCarriesWhatTheLastInputSet(t *testing.T) {
 			if e.Entity.Text("breaker") != "bo" || e.Entity.Int("hits") != 1 {
 				t.Errorf("%s saw %s broken by %q after %d hits", a.name, e.Entity.ID, e.Entity.Text("breaker"), e.Entity.Int("hits"))
 			}
+		}
+	}
+}
+
+func TestMessagesDontWaitForEverForASampleThatNeverComes(t *testing.T) {
+	s := newStory(t)
+	ada := s.enter("ada", hall)
+	s.net.Tamper = func(_, to *sim.Peer, c sim.Channel, b []byte) []byte {
+		if c == sim.Motion && to == ada.machine {
+			return nil
+		}
+		return b
+	}
+	bo := s.arrive(Account{}, mesh.Config{Name: "bo"}, hall)
+	s.within(time.Second, "a link", func() bool { return bo.Send(mesh.ToPeer(ada.Self().ID), "hello", nil) == nil })
+	s.within(6*time.Second, "the message", func() bool { return topics(ada, "hello") == 1 })
+}
+
+func TestASessionOutlastsAnImpostorRoomButNotForEver(t *testing.T) {
+	for stays, isFinal := range map[time.Duration]bool{30 * time.Second: false, 5 * time.Minute: true} {
+		s := newStory(t)
+		ada := s.enter("ada", hall)
+		ada.Unplug(true)
+		s.StopSignaler()
+		s.StartSignaler()
+		other := s.arrive(Account{}, mesh.Config{Name: "other", Version: "2"}, hall)
+		s.Run(time.Second)
+		ada.Unplug(false)
+		s.Run(stays)
+		other.Close()
+		s.Run(time.Minute)
+		if err := ada.Directory(); errors.Is(err, mesh.ErrFinal) != isFinal || (err == nil) == isFinal {
+			t.Errorf("with the room on another version for %v, the directory is at %v", stays, err)
 		}
 	}
 }

@@ -118,8 +118,9 @@ func (d *driver) WakeAt(at time.Duration) {
 
 func (d *driver) ring() { _ = d.session.Turn(func(*node.Node) { d.alarm = state.Never }) }
 
-func (d *driver) Shutdown(left <-chan struct{}) {
+func (d *driver) Shutdown(left <-chan struct{}, finish func()) {
 	<-left
+	finish()
 	d.timer.Stop()
 	d.background.stop()
 	defer d.background.running.Wait()

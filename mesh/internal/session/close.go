@@ -54,7 +54,9 @@ func (s *Session) Err() error {
 func (s *Session) Close() {
 	s.Fail(ErrClosed)
 	s.shutdown.Do(func() {
-		s.saveRest()
-		s.driver.Shutdown(s.left)
+		// Saving doesn't wait for the node to leave, so the two limits run together.
+		// What has changed by then is saved after.
+		tried := s.saveRest(nil)
+		s.driver.Shutdown(s.left, func() { s.saveRest(tried) })
 	})
 }

@@ -19,6 +19,14 @@ const (
 // Every link would otherwise give its own.
 const turnReportInterval = time.Minute
 
+// A joining player's messages wait for its first sample, but not for one that
+// never comes, nor at the cost of anyone else's place in the inbox.
+const (
+	maxHeldFor   = 5 * time.Second
+	maxHeld      = MaxEvents / 4
+	maxHeldBytes = MaxEventBytes / 4
+)
+
 // inbox queues only what can't be read off the node later. All the game's other
 // events are the differences between two views, and so can't pile up.
 type inbox struct {
@@ -116,12 +124,13 @@ func (s *Session) push(e state.Event) {
 // takeNews empties the inbox, but for messages that must wait.
 func (s *Session) takeNews() (news []state.Event, overflowed bool) {
 	events, overflowed := s.inbox.events, s.inbox.overflowed
+	mayHold := s.err == nil && s.inbox.queued <= maxHeld && s.inbox.bytes <= maxHeldBytes
 	s.inbox = inbox{}
 	news = events[:0]
 	for _, e := range events {
 		switch event := e.(type) {
 		case state.MessageReceived:
-			if s.err == nil && s.isJoining(event.From.ID) {
+			if mayHold && s.isJoining(event.From.ID) {
 				s.inbox.add(e)
 				continue
 			}
@@ -143,7 +152,7 @@ func (s *Session) takeNews() (news []state.Event, overflowed bool) {
 func (s *Session) isJoining(id peer.ID) bool {
 	st := s.node.State()
 	p := st.Peers.Get(id)
-	if p == nil {
+	if p == nil || st.Now.Local-p.ArrivedAt > maxHeldFor {
 		return false
 	}
 	_, sampled := p.Track.Latest()

@@ -11,9 +11,14 @@ import (
 
 var redial = backoff.Policy{First: 200 * time.Millisecond, Last: 4 * time.Second}
 
-// finalAfter is how many refusals in a row are believed. One could be a token
-// that expired on its way, or a room that another peer made anew for a moment.
-const finalAfter = 5
+// How many refusals in a row are believed.
+const (
+	// One denial could be a token that expired on its way.
+	finalDenials = 5
+	// A signaler that has restarted lets whoever comes first make the room anew, on
+	// other terms. This many tries take two minutes, in which they may leave.
+	finalMismatches = 45
+)
 
 // Redialer decides when a session that has been admitted tries its signaler
 // again. The zero value has had no failure.
@@ -25,19 +30,24 @@ type Redialer struct{ failures, refusals int }
 func (r *Redialer) Next(err error, random float64) (wait time.Duration, outage error) {
 	wait = redial.Wait(r.failures, random)
 	r.failures++
-	if !isLasting(err) {
+	limit, isRefusal := refusalLimit(err)
+	if !isRefusal {
 		r.refusals = 0
 		return wait, err
 	}
 	r.refusals++
-	if r.refusals < finalAfter {
+	if r.refusals < limit {
 		return wait, err
 	}
 	return 0, fmt.Errorf("%w: %w", ErrFinal, err)
 }
 
-// isLasting reports whether an error is a refusal that waiting doesn't cure.
-func isLasting(err error) bool {
-	lasting := []error{ErrDenied, ErrWrongPassword, ErrProtocolMismatch, ErrVersionMismatch, ErrWorldMismatch}
-	return slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) })
+// refusalLimit reports whether an error is a refusal that may be for good, and
+// after how many it is taken to be.
+func refusalLimit(err error) (limit int, isRefusal bool) {
+	if errors.Is(err, ErrDenied) {
+		return finalDenials, true
+	}
+	mismatches := []error{ErrWrongPassword, ErrProtocolMismatch, ErrVersionMismatch, ErrWorldMismatch}
+	return finalMismatches, slices.ContainsFunc(mismatches, func(kind error) bool { return errors.Is(err, kind) })
 }

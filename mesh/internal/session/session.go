@@ -38,9 +38,9 @@ type Driver interface {
 	Go(limit time.Duration, work func(context.Context) (news func(*node.Node)))
 	// Insist tries until it succeeds or a closing session can wait no longer.
 	Insist(try func(context.Context) error) error
-	// Shutdown lets the node run until it has left, and then the links drain. It
-	// returns when nothing is left running, unless no time can pass in it.
-	Shutdown(left <-chan struct{})
+	// Shutdown lets the node run until it has left, calls finish, and lets the links
+	// drain. It returns when nothing is left running, unless no time can pass in it.
+	Shutdown(left <-chan struct{}, finish func())
 }
 
 // Tracer watches a session's inner workings, for checking invariants. It is

@@ -33,11 +33,20 @@ func (s *Session) save(e state.Save) {
 }
 
 // saveRest saves what a session that has ended still holds unsaved, and adds to
-// its error if it can't.
-func (s *Session) saveRest() {
+// its error if it can't. It returns the records that it tried, for a second call
+// to leave out.
+func (s *Session) saveRest(earlier map[*entity.Record]bool) (tried map[*entity.Record]bool) {
 	s.mu.Lock()
 	rest, status, role := s.node.Unsaved(), s.node.SaveStatus(), s.node.State().Self.Role
 	s.mu.Unlock()
+	if earlier != nil {
+		rest.Batch = slices.DeleteFunc(rest.Batch, func(f entity.Filed) bool { return earlier[f.Record] })
+		status.Lost = 0 // they have been reported
+	}
+	tried = map[*entity.Record]bool{}
+	for _, f := range rest.Batch {
+		tried[f.Record] = true
+	}
 	err := s.driver.Insist(func(ctx context.Context) error {
 		for len(rest.Batch) > 0 {
 			n := min(len(rest.Batch), entity.MaxBatch)
@@ -58,4 +67,5 @@ func (s *Session) saveRest() {
 		defer s.mu.Unlock()
 		s.err = fmt.Errorf("%w, and %w (records: %d): %w", s.err, ErrUnsaved, n, cmp.Or(err, status.Err))
 	}
+	return tried
 }

@@ -44,6 +44,7 @@ type Peer struct {
 	disturbedAt time.Duration
 
 	left                      <-chan struct{} // nil until Close
+	finish                    func()
 	ended, crashed            bool
 	paused, asleep, unplugged bool
 	stalled                   bool
@@ -197,14 +198,15 @@ func (p *Peer) Insist(try func(context.Context) error) error { return try(contex
 
 // Shutdown stops the game's frames. No time can pass in a Close, so the peer runs
 // on until its node has left, and then its links drain by themselves.
-func (p *Peer) Shutdown(left <-chan struct{}) {
-	p.left = left
+func (p *Peer) Shutdown(left <-chan struct{}, finish func()) {
+	p.left, p.finish = left, finish
 	p.endIfLeft()
 }
 
 func (p *Peer) endIfLeft() {
 	select {
 	case <-p.left:
+		p.finish()
 		p.ended = true
 		p.hangUp()
 	default:

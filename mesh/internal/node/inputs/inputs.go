@@ -87,7 +87,7 @@ func (in *Inputs) Handle(e state.Event) {
 	case state.SendOutput:
 		in.sendOutput(e)
 	case state.SteppedDown:
-		if !in.st.Closing { // or else there may be no next host
+		if !in.st.Closing { // the next host may be leaving too
 			in.withdrawOutputs(e.Zone.Index)
 		}
 	case state.LinkClosed:
@@ -164,7 +164,8 @@ func (in *Inputs) age(by time.Duration) {
 // abandon ends a queue's requests, as the node closes.
 func (in *Inputs) abandon(q *queue) {
 	for len(q.requests) > 0 {
-		if q.requests[0].IsOutput() {
+		// An output is still in its source's record, for that zone's next host to send.
+		if r := q.requests[0]; r.IsOutput() && in.st.Host(r.source).IsZero() {
 			in.st.Post(state.Undelivered{})
 		}
 		in.end(q, 0, wire.Unknown, "the session is closed")
@@ -173,11 +174,6 @@ func (in *Inputs) abandon(q *queue) {
 
 // giveUpWhatCantBeDelivered keeps a closing node from waiting in vain.
 func (in *Inputs) giveUpWhatCantBeDelivered() {
-	for _, z := range in.st.Zones.Values() {
-		if !z.Host.IsZero() {
-			in.withdrawOutputs(z.Index)
-		}
-	}
 	for _, q := range in.queues.Values() {
 		z := in.st.Zones.Get(q.zone)
 		isShutOut := z == nil

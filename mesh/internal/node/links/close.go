@@ -114,6 +114,9 @@ func (ls *Links) leave(which func(*pair) bool) {
 // reviewClosing closes each link on which nothing is outstanding.
 func (ls *Links) reviewClosing() {
 	for _, p := range ls.pairs.Values() {
+		if p.tunnel != nil && !ls.isDirect(p.tunnel.via) {
+			ls.collapse(p)
+		}
 		if p.pipe != nil {
 			ls.flush(p)
 		}

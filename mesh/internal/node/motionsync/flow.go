@@ -59,6 +59,7 @@ type flow struct {
 }
 
 func newFlow(p *state.Peer, now time.Duration) *flow {
+	p.ArrivedAt = now
 	return &flow{Peer: p, beatAt: now, urgent: urgentReports, movers: map[state.EntityKey]*sampling.Sender{}}
 }
 

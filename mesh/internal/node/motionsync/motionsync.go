@@ -174,6 +174,7 @@ func (s *Sync) reviewFlow(f *flow) {
 	inSight := s.st.InSight(f.Peer)
 	if inSight && !f.inSight && now-f.sampledAt > stoppedAfter {
 		f.Track = sampling.Track{} // it is left over from an earlier visit
+		f.ArrivedAt = now
 	}
 	f.inSight = inSight
 }

@@ -60,6 +60,7 @@ type Peer struct {
 
 	// Changed by motionsync.
 	Track           sampling.Track // of its avatar
+	ArrivedAt       time.Duration  // when it was linked, or last came into sight
 	RTT             time.Duration  // zero until measured
 	DatagramPayload stats.Traffic  // received
 	DigestDiffersAt time.Duration  // since when, or zero while it matches

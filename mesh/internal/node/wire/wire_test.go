@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -82,13 +83,14 @@ func messages() map[string]Message {
 
 func TestControlMessagesMatchTheVectors(t *testing.T) {
 	all := vectors(t)
+	optional := map[string][]byte{"profile": {0}} // their zeros, which a sender leaves out
 	for name, m := range messages() {
 		want := all[name]
 		if got := Append(nil, m); !bytes.Equal(got, want) {
 			t.Errorf("%s encodes as\n%x, want\n%x", name, got, want)
 		}
-		// A later version may append fields.
-		if got, err := Decode(append(bytes.Clone(want), 1, 2, 3)); err != nil || !reflect.DeepEqual(got, m) {
+		// A later version may append fields, after those that this one has.
+		if got, err := Decode(slices.Concat(want, optional[name], []byte{1, 2, 3})); err != nil || !reflect.DeepEqual(got, m) {
 			t.Errorf("%s decodes as %+v: %v", name, got, err)
 		}
 		for n := range len(want) {
