@@ -24,6 +24,27 @@ type Store interface {
 	Save(context.Context, Room, []Filed) error
 }
 
+// SharedStore is a Store that can say whether all of a room's players have the same
+// one, as they do Firestore. Then any of them who has loaded a zone has its save.
+// Otherwise that is so only for the room's owner and for a dedicated peer.
+type SharedStore interface {
+	Store
+	Shared() bool
+}
+
+// SkippedError is the error of a Load or a Save that did all its work, except for
+// stored records that it can't read. It has left those as they are, and Load
+// returns the rest along with it.
+type SkippedError struct {
+	// IDs are those of the entities, as far as they are known.
+	IDs []string
+	// Err names the records, and wraps [ErrDamaged] or [ErrLaterFormat].
+	Err error
+}
+
+func (e *SkippedError) Error() string { return e.Err.Error() }
+func (e *SkippedError) Unwrap() error { return e.Err }
+
 // MaxBatch limits the records in one [Store.Save].
 const MaxBatch = 128
 

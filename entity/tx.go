@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/spawnid"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 )
@@ -171,7 +172,7 @@ func (tx *Tx) Spawn(s Spawn) string {
 	for r.ID == "" || !tx.host.Reserve(r.ID) {
 		// A second run that gives another lifetime makes another entity. Or else a
 		// record that has expired could, in a store, hide one that hasn't.
-		r.ID = fmt.Sprintf("%s%016x", SpawnPrefix, tx.derive()+uint64(s.Lifetime))
+		r.ID = spawnid.New(tx.derive()+uint64(s.Lifetime), tx.def.Zone)
 	}
 	if s.Lifetime > 0 {
 		r.Birth.Expires = tx.now + max(s.Lifetime.Truncate(time.Millisecond), time.Millisecond)

@@ -40,8 +40,14 @@ type Config struct {
 	// NoHost starts the peer unwilling to host; see [Session.SetHosting].
 	NoHost bool
 	// Store, if set, is where this peer loads each zone from as it enters, and
-	// saves every change to a saved class that it sees. Close it after the session.
+	// saves every change to a saved class that it sees. That of the room's owner,
+	// or of a dedicated peer, also keeps the zones that only others are in. Close it
+	// after the session.
 	Store entity.Store
+	// HoldInputs keeps this peer's inputs back while their zone is [Provisional],
+	// so that they aren't applied only to be rolled back. One that is still held
+	// after 10 s is refused.
+	HoldInputs bool
 
 	// Token, if set, returns the player's sign-in token. It is called before
 	// each connection to the signaler, on another goroutine.

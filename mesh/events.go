@@ -65,6 +65,34 @@ type HostChanged struct {
 	Host peer.Info
 }
 
+// StandingChanged gives a zone's standing, once the zone is synced and whenever that changes.
+type StandingChanged struct {
+	Zone     string
+	Standing Standing
+}
+
+// Standing is whether what happens in a zone can be expected to last.
+type Standing string
+
+// The standings.
+const (
+	// Firm means that this peer is with a majority of the zone's members, and has
+	// the save if its own store holds that.
+	Firm Standing = "firm"
+	// Provisional means that others may be playing on without it, or that its store
+	// has yet to answer. Play goes on. A change lasts if the others, and the save,
+	// leave that entity alone; otherwise it is [RolledBack].
+	Provisional Standing = "provisional"
+)
+
+// RolledBack says that changes to an entity that this peer was shown have been
+// undone, because another history of it has won. It comes ahead of the events
+// that show the difference.
+type RolledBack struct {
+	// Entity is as it was last shown.
+	Entity Entity
+}
+
 // AttributeChanged says that an entity's attribute has another value.
 type AttributeChanged struct {
 	Entity, Attribute string
@@ -170,4 +198,6 @@ func (LinkFailed) event()       {}
 func (TURNRefused) event()      {}
 func (Saved) event()            {}
 func (StoreChanged) event()     {}
+func (StandingChanged) event()  {}
+func (RolledBack) event()       {}
 func (Resync) event()           {}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
@@ -43,16 +45,17 @@ func (c Config) settings() (session.Settings, error) {
 	}
 	return session.Settings{
 		Node: node.Config{
-			Name:      c.Name,
-			Profile:   c.Profile,
-			World:     c.World,
-			Start:     *c.Start,
-			Spectator: c.Spectator,
-			NoHost:    c.NoHost,
-			HasStore:  c.Store != nil,
-			Policy:    c.Motion,
-			Budget:    c.UploadBudget,
-			MaxLinks:  c.MaxLinks,
+			Name:       c.Name,
+			Profile:    c.Profile,
+			World:      c.World,
+			Start:      *c.Start,
+			Spectator:  c.Spectator,
+			NoHost:     c.NoHost,
+			HoldInputs: c.HoldInputs,
+			Store:      c.storeKind(),
+			Policy:     c.Motion,
+			Budget:     c.UploadBudget,
+			MaxLinks:   c.MaxLinks,
 		},
 		Hello: signaling.Hello{
 			Version:  signaling.Version,
@@ -74,6 +77,11 @@ func (c Config) settings() (session.Settings, error) {
 		Store:  c.Store,
 		Logger: c.Logger,
 	}, nil
+}
+
+func (c Config) storeKind() state.Store {
+	shared, canSay := c.Store.(entity.SharedStore)
+	return state.Store{Present: c.Store != nil, Shared: canSay && shared.Shared()}
 }
 
 func (c Config) mode() signaling.Mode {

@@ -66,6 +66,7 @@ func (v *view) update(f session.Frame) {
 	// State comes before the news that it is complete, and a player's messages
 	// come between their joining and their leaving.
 	v.updateUnsaved(f.Node.SaveStatus())
+	v.emitRollbacks(f.News)
 	v.updateZones(st)
 	v.updateMovers(f.Node)
 	if f.Joined && !v.ready {
@@ -75,6 +76,7 @@ func (v *view) update(f session.Frame) {
 	v.updateSelf(st)
 	v.updatePlayers(st)
 	v.updateHosts(st)
+	v.updateStandings(st)
 	v.emitNews(f)
 	v.updateStore(f.Node.SaveStatus())
 	v.emitDepartures()

@@ -34,6 +34,7 @@ type zoneView struct {
 	// caughtUp says that it has been synced since it was entered.
 	caughtUp bool
 	host     peer.Info
+	standing Standing // empty until it has caught up
 }
 
 type entityView struct {
@@ -196,6 +197,38 @@ func (v *view) updateHosts(st *state.State) {
 			v.emit(HostChanged{Zone: v.zoneName(zv.index), Host: host})
 		}
 		zv.host = host
+	}
+}
+
+func (v *view) updateStandings(st *state.State) {
+	for _, zv := range v.zones.Values() {
+		standing := Provisional
+		if st.IsFirm(st.Zones.Get(zv.index)) {
+			standing = Firm
+		}
+		if zv.caughtUp && standing != zv.standing {
+			zv.standing = standing
+			v.emit(StandingChanged{Zone: v.zoneName(zv.index), Standing: standing})
+		}
+	}
+}
+
+// emitRollbacks reports each entity once, and only if the game has seen a record of it.
+func (v *view) emitRollbacks(news []state.Event) {
+	var reported map[string]bool
+	for _, e := range news {
+		rollback, is := e.(state.RolledBack)
+		if !is || reported[rollback.Entity] {
+			continue
+		}
+		if shown := v.entities[rollback.Entity]; shown == nil || shown.record == nil {
+			continue
+		}
+		if reported == nil {
+			reported = map[string]bool{}
+		}
+		reported[rollback.Entity] = true
+		v.emit(RolledBack{Entity: v.entity(rollback.Entity)})
 	}
 }
 

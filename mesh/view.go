@@ -75,6 +75,14 @@ func (s *Session) Zones() iter.Seq[string] {
 // Synced reports whether this peer holds a zone's state.
 func (s *Session) Synced(zone string) bool { return s.view.isSynced(zone) }
 
+// Standing returns that of one of this peer's zones. Any other is [Provisional].
+func (s *Session) Standing(zone string) Standing {
+	if zv := s.view.zoneNamed(zone); zv != nil && zv.standing == Firm {
+		return Firm
+	}
+	return Provisional
+}
+
 // Host returns who hosts one of this peer's zones. The ID is zero if nobody does.
 func (s *Session) Host(zone string) peer.Info {
 	if zv := s.view.zoneNamed(zone); zv != nil {

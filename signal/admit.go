@@ -36,10 +36,10 @@ func (c *connection) admit() error {
 	if err != nil {
 		return err
 	}
-	applicant := directory.NewApplicant(hello, directory.Account{Player: account.Player, Role: account.Role, Owner: account.Owner}, h.issuer.Keys(), unixNow())
 	h.mu.Lock()
-	resets := h.resets
+	resets, uptime := h.resets, h.directory.Uptime(unixNow())
 	h.mu.Unlock()
+	applicant := directory.NewApplicant(hello, directory.Account{Player: account.Player, Role: account.Role, Owner: account.Owner}, h.issuer.Keys(), unixNow(), uptime)
 
 	var claims ticket.Claims
 	for try := 1; ; try++ {
@@ -61,8 +61,11 @@ func (c *connection) admit() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	// After a reset, the place is in the name of an instance that counts as dead.
-	if resets != h.resets || !h.directory.Join(c.seat) {
+	if resets != h.resets || !h.directory.Join(c.seat, unixNow()) {
 		return signaling.Refuse(signaling.Unavailable, "the connection was overtaken; try again")
+	}
+	if key.Room == "" {
+		h.directory.Founded(c.seat.Key, unixNow())
 	}
 	h.clients[c.seat], c.ticket, welcome.Now = c.client, welcome.Ticket, unixNow().Microseconds()
 	h.stats.Admitted++

@@ -66,7 +66,11 @@ func (h *Handler) serve(socket *websocket.Conn, address netip.Addr) {
 
 	h.mu.Lock()
 	if h.clients[c.seat] == c.client {
-		h.directory.Leave(c.seat)
+		if errors.Is(err, errBye) {
+			h.directory.Leave(c.seat)
+		} else {
+			h.directory.Lose(c.seat, unixNow())
+		}
 		delete(h.clients, c.seat)
 	}
 	h.mu.Unlock()
@@ -138,20 +142,20 @@ func (c *connection) register(reg *signaling.Register) error {
 	ctx, cancel := context.WithTimeout(c.ctx, backendLimit)
 	defer cancel()
 	var elsewhere *directory.Snapshot
-	if err = c.publish(ctx, change); err == nil && reg.Standing == signaling.Member {
+	if err = c.publish(ctx, change); err == nil && reg.WantsListing() {
 		elsewhere, err = store.List(ctx, c.seat.Key, z)
 	}
 	if err != nil {
 		return c.unavailable("registering", err)
 	}
 	h.mu.Lock()
-	fits := h.directory.Register(c.seat, reg, change, elsewhere)
+	fits := h.directory.Register(c.seat, reg, change, elsewhere, unixNow())
 	h.mu.Unlock()
 	if !fits {
 		if err := c.publish(ctx, signaling.Change{Zone: z, Peer: c.seat.Peer, Standing: signaling.Absent}); err != nil {
 			return c.unavailable("registering", err)
 		}
-	} else if reg.Standing == signaling.Member && c.zones[z] == nil {
+	} else if reg.WantsListing() && c.zones[z] == nil {
 		c.zones[z] = store.Watch(c.seat.Key, z)
 	}
 	return nil

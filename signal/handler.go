@@ -67,7 +67,7 @@ func NewHandler(cfg Config) (*Handler, error) {
 	h := &Handler{cfg: cfg, issuer: ticket.NewIssuer(cfg.Secrets...), clients: map[directory.Seat]*client{}}
 	h.addresses.limits, h.stats.Refused = cfg.Limits, map[string]uint64{}
 	h.ctx, h.stop = context.WithCancel(context.Background())
-	h.directory = directory.New(func(to directory.Seat, m *signaling.Message) { h.clients[to].send(m) })
+	h.directory = directory.New(unixNow(), func(to directory.Seat, m *signaling.Message) { h.clients[to].send(m) })
 	h.routes.HandleFunc("GET /health", h.health)
 	h.routes.HandleFunc("GET "+signaling.Path, h.connect)
 	cfg.Backend.Attach((*sink)(h))
@@ -161,7 +161,7 @@ func (s *sink) Deliver(k directory.Key, r *signaling.Relay) {
 func (s *sink) Supersede(by directory.Seat) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.directory.Supersede(by)
+	s.directory.Supersede(by, unixNow())
 }
 
 func (s *sink) Reset() {

@@ -54,6 +54,31 @@ type Store struct{ db *firestore.Client }
 // Close ends the connection.
 func (s *Store) Close() error { return s.db.Close() }
 
+// Shared implements [entity.SharedStore].
+func (*Store) Shared() bool { return true }
+
+// skipped gathers the documents that can't be read.
+type skipped struct {
+	ids  []string
+	errs []error
+}
+
+// add takes the entity's ID, or "" if only the document could tell.
+func (s *skipped) add(id string, err error) {
+	if id != "" {
+		s.ids = append(s.ids, id)
+		err = fmt.Errorf("entity %q, %w", id, err)
+	}
+	s.errs = append(s.errs, err)
+}
+
+func (s *skipped) err() error {
+	if len(s.errs) == 0 {
+		return nil
+	}
+	return &entity.SkippedError{IDs: s.ids, Err: errors.Join(s.errs...)}
+}
+
 func hashed(name string) string {
 	sum := sha256.Sum256([]byte(name))
 	return hex.EncodeToString(sum[:16])
@@ -80,8 +105,10 @@ func decode(snapshot *firestore.DocumentSnapshot) (*entity.Record, error) {
 // asked for, and one for each spawned one that is found.
 func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (found []*entity.Record, err error) {
 	var refs []*firestore.DocumentRef
+	placedIDs := map[string]string{} // by document
 	for _, id := range q.Placed {
 		refs = append(refs, s.record(room, id))
+		placedIDs[hashed(id)] = id
 	}
 	snapshots, err := s.room(room).Collection(records).Where("zone", "==", q.Zone).Documents(ctx).GetAll()
 	if err == nil && len(refs) > 0 {
@@ -92,17 +119,19 @@ func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (fou
 	if err != nil {
 		return nil, explain(err)
 	}
+	var unread skipped
 	for _, snapshot := range snapshots {
 		if !snapshot.Exists() {
 			continue
 		}
 		r, err := decode(snapshot)
 		if err != nil {
-			return nil, err
+			unread.add(placedIDs[snapshot.Ref.ID], err)
+			continue
 		}
 		found = append(found, r)
 	}
-	return found, nil
+	return found, unread.err()
 }
 
 // maxCommit is the records, by their Size, that fit a request however their text
@@ -112,21 +141,23 @@ const maxCommit = 512 << 10
 // Save implements [entity.Store]. It costs a read and a write for each record.
 // A batch of up to half a megabyte is stored whole or not at all.
 func (s *Store) Save(ctx context.Context, room entity.Room, batch []entity.Filed) error {
-	size := 0
-	for i, f := range batch {
-		if size += f.Size(); size > maxCommit && i > 0 {
-			if err := s.merge(ctx, room, batch[:i]); err != nil {
-				return err
-			}
-			return s.Save(ctx, room, batch[i:])
+	var unread skipped
+	for len(batch) > 0 {
+		n, size := 1, batch[0].Size()
+		for ; n < len(batch) && size+batch[n].Size() <= maxCommit; n++ {
+			size += batch[n].Size()
 		}
+		if err := s.merge(ctx, room, batch[:n], &unread); err != nil {
+			return err
+		}
+		batch = batch[n:]
 	}
-	return s.merge(ctx, room, batch)
+	return unread.err()
 }
 
 // merge writes on condition that nothing has changed since it read, and otherwise
 // reads again. That settles a race far sooner than a transaction does.
-func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.Filed) error {
+func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.Filed, unread *skipped) error {
 	refs := []*firestore.DocumentRef{s.room(room)}
 	for _, f := range batch {
 		refs = append(refs, s.record(room, f.ID))
@@ -144,7 +175,7 @@ func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.File
 			}
 			return explain(refused)
 		}
-		switch refused, before = s.commit(ctx, room, batch, read), read; status.Code(refused) {
+		switch refused, before = s.commit(ctx, room, batch, read, unread), read; status.Code(refused) {
 		case codes.PermissionDenied, codes.FailedPrecondition, codes.AlreadyExists, codes.Aborted:
 		default:
 			return explain(refused)
@@ -153,14 +184,16 @@ func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.File
 }
 
 // commit writes what is newer than was read: the claim, and then the batch's documents.
-func (s *Store) commit(ctx context.Context, room entity.Room, batch []entity.Filed, read []*firestore.DocumentSnapshot) error {
+func (s *Store) commit(ctx context.Context, room entity.Room, batch []entity.Filed, read []*firestore.DocumentSnapshot, unread *skipped) error {
 	writes, n := s.db.Batch(), 0 //nolint:staticcheck // its successors are not atomic, or take locks
 	for i, f := range batch {
 		there := read[i+1]
 		if there.Exists() {
-			if old, err := decode(there); err != nil {
-				return err
-			} else if old.Stamp.Compare(f.Stamp) >= 0 {
+			old, err := decode(there)
+			if err != nil && !slices.Contains(unread.ids, f.ID) {
+				unread.add(f.ID, err)
+			}
+			if err != nil || old.Stamp.Compare(f.Stamp) >= 0 {
 				continue
 			}
 		}
@@ -191,8 +224,8 @@ func (s *Store) commit(ctx context.Context, room entity.Room, batch []entity.Fil
 
 func explain(err error) error {
 	switch code := status.Code(err); {
-	case err == nil || errors.Is(err, entity.ErrDamaged) || errors.Is(err, entity.ErrLaterFormat):
-		return err
+	case err == nil:
+		return nil
 	case code == codes.PermissionDenied || code == codes.Unauthenticated:
 		return fmt.Errorf("this player may not read from Firestore; sign in, and see that the rules are deployed (%w)", err)
 	}

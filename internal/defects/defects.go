@@ -16,8 +16,8 @@ var defects = []defect{
 	{
 		name:  "writes-while-taking-over",
 		file:  node + "replica/host.go",
-		right: "if j.Writing() && j.hasWork() {",
-		wrong: "if j.Hosting && j.hasWork() {",
+		right: "if j.Writing() && !j.Contested",
+		wrong: "if j.Hosting && !j.Contested",
 	},
 	{
 		name:  "sync-awaits-no-peer",

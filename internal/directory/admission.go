@@ -12,6 +12,9 @@ import (
 // The steps of admitting a peer, which the signaler and the simulator both take:
 // Screen, NewApplicant, Room.Admit and Applicant.Claims.
 
+// amnesia is how long after its start a signaler may meet peers that it has forgotten.
+const amnesia = 2 * time.Minute
+
 // Screen says why a hello is malformed, or isn't signed by the key that it
 // names, or returns nil.
 func Screen(hello *signaling.Hello, nonce []byte) *signaling.Refusal {
@@ -45,16 +48,18 @@ type Applicant struct {
 	Account
 	// Earlier is the peer's last ticket for this room, if it has a valid one.
 	Earlier *ticket.Claims
+	// Since is when it was first admitted, as Unix time.
+	Since time.Duration
 	// Instance is the signaler that it has reached.
 	Instance string
 }
 
 // NewApplicant returns the sender of a hello at a Unix time. The keys check the
-// ticket that it brings, if any.
-func NewApplicant(hello *signaling.Hello, account Account, keys []ticket.Key, now time.Duration) Applicant {
+// ticket that it brings, if any. Uptime is how long the signaler has run.
+func NewApplicant(hello *signaling.Hello, account Account, keys []ticket.Key, now, uptime time.Duration) Applicant {
 	id := peer.IDOf(hello.Key)
 	account.Player = cmp.Or(account.Player, id.String())
-	a := Applicant{Hello: hello, Account: account}
+	a := Applicant{Hello: hello, Account: account, Since: now}
 	if hello.Ticket == nil {
 		return a
 	}
@@ -62,6 +67,9 @@ func NewApplicant(hello *signaling.Hello, account Account, keys []ticket.Key, no
 	earlier, err := hello.Ticket.Verify(keys, key.Game, key.Room, now)
 	if err == nil && earlier.Info().ID == id {
 		a.Earlier = &earlier
+		a.Since = time.Duration(earlier.Since) * time.Millisecond
+	} else if uptime < amnesia {
+		a.Since = 0 // the ticket may be this signaler's, from before it drew a new secret
 	}
 	return a
 }
@@ -76,5 +84,6 @@ func (a Applicant) Claims(key Key, r *Room) ticket.Claims {
 		Game: key.Game, Room: key.Room, Key: a.Hello.Key,
 		Player: a.Player, Role: role,
 		Owner: r.Owner, Capacity: r.Capacity,
+		Since: a.Since.Milliseconds(),
 	}
 }

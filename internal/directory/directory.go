@@ -28,13 +28,17 @@ type Seat struct {
 // Directory is one signaler instance's view of the zones: the entries of its
 // own connections, and those of other instances as it has been told of them.
 type Directory struct {
-	send  func(Seat, *signaling.Message)
-	rooms map[Key]*room
+	send      func(Seat, *signaling.Message)
+	rooms     map[Key]*room
+	startedAt time.Duration
+	absences  absences
 }
 
 type room struct {
 	seats map[peer.ID]*occupant
 	zones map[uint16]*list
+	// foundedAt is when it was given its code, if that was here.
+	foundedAt time.Duration
 }
 
 type occupant struct {
@@ -51,19 +55,25 @@ func (o *occupant) count(s signaling.Standing) (n int) {
 	return n
 }
 
-// New returns an empty directory that speaks through send, which must not
-// call back into it.
-func New(send func(Seat, *signaling.Message)) *Directory {
-	return &Directory{send: send, rooms: map[Key]*room{}}
+// New returns an empty directory at a Unix time. It speaks through send, which
+// must not call back into it.
+func New(now time.Duration, send func(Seat, *signaling.Message)) *Directory {
+	return &Directory{send: send, rooms: map[Key]*room{}, startedAt: now, absences: absences{byZone: map[zoneKey]absence{}}}
 }
+
+// Uptime returns how long the directory has run at a Unix time.
+func (d *Directory) Uptime(now time.Duration) time.Duration { return now - d.startedAt }
+
+// Founded notes that a room with a seat here has just been given a new code.
+func (d *Directory) Founded(k Key, now time.Duration) { d.rooms[k].foundedAt = now }
 
 // Join adds a seat that its Room has admitted. It reports false if the peer has
 // a later one already.
-func (d *Directory) Join(s Seat) bool {
-	d.Supersede(s)
+func (d *Directory) Join(s Seat, now time.Duration) bool {
+	d.Supersede(s, now)
 	r := d.rooms[s.Key]
 	if r == nil {
-		r = &room{map[peer.ID]*occupant{}, map[uint16]*list{}}
+		r = &room{seats: map[peer.ID]*occupant{}, zones: map[uint16]*list{}}
 		d.rooms[s.Key] = r
 	}
 	if r.seats[s.Peer] != nil {
@@ -74,10 +84,10 @@ func (d *Directory) Join(s Seat) bool {
 }
 
 // Supersede ends an earlier seat of the same peer, and tells it why.
-func (d *Directory) Supersede(by Seat) {
+func (d *Directory) Supersede(by Seat, now time.Duration) {
 	if old, ok := d.Find(by.Key, by.Peer); ok && old.Conn < by.Conn {
 		d.send(old, &signaling.Message{Refusal: signaling.Refuse(signaling.Replaced, "the same peer has connected again")})
-		d.Leave(old)
+		d.Lose(old, now)
 	}
 }
 
@@ -96,6 +106,16 @@ func (d *Directory) occupant(s Seat) (*room, *occupant) {
 	return nil, nil
 }
 
+// Lose is Leave for a connection that ended without a goodbye.
+func (d *Directory) Lose(s Seat, now time.Duration) {
+	if _, o := d.occupant(s); o != nil {
+		for z := range o.zones {
+			d.absences.add(zoneKey{s.Key, z}, s.Peer, now)
+		}
+	}
+	d.Leave(s)
+}
+
 // Leave gives up a seat and its entries.
 func (d *Directory) Leave(s Seat) {
 	r, o := d.occupant(s)
@@ -105,7 +125,12 @@ func (d *Directory) Leave(s Seat) {
 	for _, z := range slices.Sorted(maps.Keys(o.zones)) {
 		d.set(r, o, signaling.Change{Zone: z, Peer: s.Peer, Standing: signaling.Absent})
 	}
-	if delete(r.seats, s.Peer); len(r.seats) == 0 {
+	if keepers := r.zones[signaling.KeepersZone]; keepers != nil {
+		keepers.observers = slices.DeleteFunc(keepers.observers, func(p peer.ID) bool { return p == s.Peer })
+		r.dropIfEmpty(keepers)
+	}
+	delete(r.seats, s.Peer)
+	if len(r.seats) == 0 {
 		delete(d.rooms, s.Key)
 	}
 }
@@ -123,7 +148,7 @@ func (d *Directory) Handle(s Seat, m *signaling.Message, now time.Duration) erro
 	case m.Register != nil:
 		change, err := d.Propose(s, m.Register, now)
 		if err == nil {
-			d.Register(s, m.Register, change, nil)
+			d.Register(s, m.Register, change, nil, now)
 		}
 		return err
 	case m.Relay != nil:
@@ -172,12 +197,14 @@ func (d *Directory) Propose(s Seat, reg *signaling.Register, now time.Duration) 
 // Register makes a proposed change, and answers a member with the listing.
 // Elsewhere is the zone on other instances, unless that is nil. It reports false
 // if the zone is full.
-func (d *Directory) Register(s Seat, reg *signaling.Register, change signaling.Change, elsewhere *Snapshot) bool {
+func (d *Directory) Register(s Seat, reg *signaling.Register, change signaling.Change, elsewhere *Snapshot, now time.Duration) bool {
 	r, o := d.occupant(s)
 	if o == nil {
 		return true
 	}
-	if reg.Standing != signaling.Member {
+	z := zoneKey{s.Key, reg.Zone}
+	d.absences.returned(z, s.Peer)
+	if !reg.WantsListing() {
 		d.set(r, o, change)
 		return true
 	}
@@ -185,14 +212,26 @@ func (d *Directory) Register(s Seat, reg *signaling.Register, change signaling.C
 	if elsewhere != nil {
 		l.sync(elsewhere, d.teller(r, l))
 	}
+	if reg.Observe && !slices.Contains(l.observers, s.Peer) {
+		l.observers = append(l.observers, s.Peer)
+	}
 	listing := &signaling.Listing{Zone: reg.Zone, Ask: reg.Ask}
-	if l.describe(listing, s.Peer); o.zones[reg.Zone] != signaling.Member && len(listing.Members) >= max(min(reg.Capacity, signaling.MaxMembers), 1) {
+	listing.Complete = d.knowsAll(r, elsewhere, now) && !d.absences.hide(z, s.Peer, now)
+	l.describe(listing, s.Peer)
+	isEntering := reg.Standing == signaling.Member && o.zones[reg.Zone] != signaling.Member
+	if isEntering && len(listing.Members) >= max(min(reg.Capacity, signaling.MaxMembers), 1) {
 		*listing = signaling.Listing{Zone: reg.Zone, Ask: reg.Ask, Full: true}
 		change.Standing = signaling.Absent
 	}
 	d.set(r, o, change)
 	d.send(s, &signaling.Message{Listing: listing})
 	return !listing.Full
+}
+
+// knowsAll reports whether any connection that a room has lately lost was lost here.
+func (d *Directory) knowsAll(r *room, elsewhere *Snapshot, now time.Duration) bool {
+	isNewRoom := now < r.foundedAt+signaling.ReturnTime
+	return isNewRoom || elsewhere == nil && d.Uptime(now) >= signaling.ReturnTime
 }
 
 // Sync takes a zone's entries on other instances.
@@ -218,6 +257,11 @@ func (d *Directory) teller(r *room, l *list) func(signaling.Change) {
 				d.send(r.seats[p].Seat, news)
 			}
 		}
+		for _, p := range l.observers {
+			if p != c.Peer {
+				d.send(r.seats[p].Seat, news)
+			}
+		}
 	}
 }
 
@@ -229,7 +273,12 @@ func (d *Directory) set(r *room, o *occupant, c signaling.Change) {
 	} else {
 		o.zones[c.Zone], l.local[o.Peer] = c.Standing, Entry{c, o.Conn}
 	}
-	if l.refresh(o.Peer, d.teller(r, l)); len(l.local) == 0 {
-		delete(r.zones, c.Zone)
+	l.refresh(o.Peer, d.teller(r, l))
+	r.dropIfEmpty(l)
+}
+
+func (r *room) dropIfEmpty(l *list) {
+	if len(l.local) == 0 && len(l.observers) == 0 {
+		delete(r.zones, l.zone)
 	}
 }

@@ -28,6 +28,7 @@ type list struct {
 	zone          uint16
 	local, remote map[peer.ID]Entry
 	remoteAt      time.Time
+	observers     []peer.ID // on this instance
 
 	// What members have been told: each peer's standing, the members in order of
 	// arrival, and the holders newest first.

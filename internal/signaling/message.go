@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -93,9 +94,11 @@ type Capabilities uint32
 const (
 	// NewAttributes is relaying descriptions and candidates with attributes that it doesn't know.
 	NewAttributes Capabilities = 1 << iota
+	// Observers is honouring Register.Observe.
+	Observers
 
 	// Supported is those of this release.
-	Supported = NewAttributes
+	Supported = NewAttributes | Observers
 )
 
 // Has reports whether the set includes all of another.
@@ -136,16 +139,31 @@ type Register struct {
 	// Since is a holder's: the room time, in milliseconds, at which its
 	// records were last known to be current.
 	Since int64 `json:"since,omitempty"`
+	// Observe asks for the Listing and the Changes of KeepersZone, without being a member.
+	Observe bool `json:"observe,omitempty"`
 }
+
+// KeepersZone is no zone of any world. Its holders are the peers whose stores
+// keep the whole room.
+const KeepersZone = 0xfffe
+
+// ReturnTime is how long a peer whose connection was cut may take to be listed again.
+const ReturnTime = 8 * time.Second
+
+// WantsListing reports whether the sender is answered, and then told of changes.
+func (r *Register) WantsListing() bool { return r.Standing == Member || r.Observe }
 
 // Listing says who else is in a zone, as of a moment after the registration.
 type Listing struct {
 	Zone uint16 `json:"zone"`
 	Ask  uint32 `json:"ask"`
 	// Full says that the registration was refused.
-	Full    bool      `json:"full,omitempty"`
-	Members []peer.ID `json:"members,omitempty"`
-	Holders []Cache   `json:"holders,omitempty"` // newest first
+	Full bool `json:"full,omitempty"`
+	// Complete says that nobody is missing from it who lost their connection, or
+	// their signaler, within ReturnTime.
+	Complete bool      `json:"complete,omitempty"`
+	Members  []peer.ID `json:"members,omitempty"`
+	Holders  []Cache   `json:"holders,omitempty"` // newest first
 }
 
 // Cache names a holder.

@@ -96,5 +96,8 @@ func (r *Register) Check() error {
 	if r.Standing != Member && r.Standing != Holder && r.Standing != Absent {
 		return fmt.Errorf("%.20q is not a standing", r.Standing)
 	}
+	if r.Observe && (r.Zone != KeepersZone || r.Standing == Member) {
+		return errors.New("only the keepers can be observed, and not by a member")
+	}
 	return nil
 }

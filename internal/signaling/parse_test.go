@@ -42,14 +42,15 @@ func FuzzParse(f *testing.F) {
 		{Register: &signaling.Register{Zone: 1, Standing: signaling.Member, Capacity: 2}},
 		{Relay: &signaling.Relay{Kind: signaling.Offer, From: id, To: peer.ID{1}, Body: browserOffer, Ticket: hello.Ticket, Signature: hello.Proof}},
 		{Relay: &signaling.Relay{Kind: signaling.Candidate, From: id, Body: browserCandidate, Signature: hello.Proof}},
+		{Register: &signaling.Register{Zone: signaling.KeepersZone, Standing: signaling.Absent, Observe: true}},
 		{Listing: &signaling.Listing{Members: []peer.ID{id}, Holders: []signaling.Cache{{Peer: id}}}},
 	} {
 		f.Add(append(m.Encode(), "\n{\"register\":{\"zone\":1,\"standing\":\"holder\"}}\n{\"time\":{}}"...))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var room directory.Room
-		d, seat := directory.New(func(_ directory.Seat, m *signaling.Message) { m.Encode() }), directory.Seat{Peer: id, Conn: 1}
-		d.Join(seat)
+		d, seat := directory.New(0, func(_ directory.Seat, m *signaling.Message) { m.Encode() }), directory.Seat{Peer: id, Conn: 1}
+		d.Join(seat, 0)
 		for line := range bytes.Lines(data) {
 			m, err := signaling.Parse(line)
 			if err != nil {

@@ -46,6 +46,8 @@ type Claims struct {
 	// the room can make it again.
 	Owner    string `json:"owner,omitempty"`
 	Capacity int    `json:"capacity,omitempty"`
+	// Since is when the peer was first admitted, in Unix milliseconds. It can be no more senior.
+	Since int64 `json:"since,omitempty"`
 	// Expires is in Unix seconds.
 	Expires int64 `json:"expires"`
 }

@@ -194,18 +194,19 @@ func TestAPausedHostReturnsWithAnInputQueued(t *testing.T) {
 	}
 }
 
-func TestAPartitionHasTwoHostsAndThenTheLaterWriteWinsWhole(t *testing.T) {
+func TestAnEvenSplitWithBothSidesOnlineHasTwoFirmHostsAndTheLaterWriteWinsWhole(t *testing.T) {
 	for _, lasts := range []time.Duration{time.Second, 20 * time.Second} {
 		s := newStory(t)
 		ada, bo, cy := s.trio()
 		di := s.enter("di", hall)
 		s.Partition([]*Peer{ada.Peer, bo.Peer}, []*Peer{cy.Peer, di.Peer})
-		s.Run(4 * time.Second)
+		s.Run(6 * time.Second)
 		s.expectHost("hall", ada, ada, bo)
 		s.expectHost("hall", cy, cy, di)
 
 		bo.does("gate", "Open", "")
 		bo.does("count", "Set", "7")
+		s.Run(time.Second) // a stamp may lag by a heartbeat
 		di.does("gate", "Lock", "")
 		s.Run(lasts)
 		s.Heal()

@@ -20,6 +20,7 @@ import (
 type Store struct {
 	mu      sync.Mutex
 	fault   StoreFault
+	shared  bool
 	records map[storeKey]entity.Filed
 }
 
@@ -44,6 +45,13 @@ func (s *Store) SetFault(f StoreFault) {
 	defer s.mu.Unlock()
 	s.fault = f
 }
+
+// SetShared says whether the store stands for one that all of a room's players
+// have, such as Firestore, and not for a player's own file. Call it before Join.
+func (s *Store) SetShared(shared bool) { s.shared = shared }
+
+// Shared implements [entity.SharedStore].
+func (s *Store) Shared() bool { return s.shared }
 
 // Load implements [entity.Store].
 func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (found []*entity.Record, err error) {

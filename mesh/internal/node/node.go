@@ -23,6 +23,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/directory"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/discovery"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/election"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/failover"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/inputs"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/interest"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/links"
@@ -33,6 +34,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/repair"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/replica"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/standing"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/world"
@@ -59,7 +61,8 @@ type Config struct {
 	Start            motion.Vec
 	Spectator        bool
 	NoHost           bool
-	HasStore         bool
+	HoldInputs       bool
+	Store            state.Store
 	Policy           motion.Policy
 	Budget, MaxLinks int
 }
@@ -111,6 +114,7 @@ type Node struct {
 func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, observe func(state.Event), now time.Duration) (*Node, error) {
 	id := peer.IDOf(ed25519.PublicKey(key[ed25519.SeedSize:]))
 	st := state.New(cfg.World, peer.Info{ID: id, Name: cfg.Name}, now)
+	st.Store, st.HoldInputs = cfg.Store, cfg.HoldInputs
 	n := &Node{
 		st:         st,
 		driver:     driver,
@@ -123,7 +127,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		replica:    replica.New(st),
 		repair:     repair.New(st),
 		inputs:     inputs.New(st),
-		saves:      saves.New(st, cfg.HasStore, random),
+		saves:      saves.New(st, random),
 		motionsync: motionsync.New(st, motionsync.Config{Policy: cfg.Policy, Budget: cfg.Budget}),
 		links:      links.New(st, links.Config{Key: key, MaxLinks: cfg.MaxLinks, Random: random}, driver),
 	}
@@ -133,8 +137,10 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		n.clock,
 		n.interest,
 		directory.New(st),
+		failover.New(st),
 		liveness.New(st),
 		n.election,
+		standing.New(st),
 		n.presence,
 		n.replica,
 		n.repair,

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -32,26 +33,35 @@ func (s *Session) save(e state.Save) {
 	})
 }
 
+type savedAs struct {
+	id    string
+	stamp entity.Stamp
+}
+
 // saveRest saves what a session that has ended still holds unsaved, and adds to
 // its error if it can't. It returns the records that it tried, for a second call
 // to leave out.
-func (s *Session) saveRest(earlier map[*entity.Record]bool) (tried map[*entity.Record]bool) {
+func (s *Session) saveRest(earlier map[savedAs]bool) (tried map[savedAs]bool) {
 	s.mu.Lock()
 	rest, status, role := s.node.Unsaved(), s.node.SaveStatus(), s.node.State().Self.Role
 	s.mu.Unlock()
 	if earlier != nil {
-		rest.Batch = slices.DeleteFunc(rest.Batch, func(f entity.Filed) bool { return earlier[f.Record] })
+		rest.Batch = slices.DeleteFunc(rest.Batch, func(f entity.Filed) bool { return earlier[savedAs{f.ID, f.Stamp}] })
 		status.Lost = 0 // they have been reported
 	}
-	tried = map[*entity.Record]bool{}
+	tried = map[savedAs]bool{}
 	for _, f := range rest.Batch {
-		tried[f.Record] = true
+		tried[savedAs{f.ID, f.Stamp}] = true
 	}
 	err := s.driver.Insist(func(ctx context.Context) error {
 		for len(rest.Batch) > 0 {
 			n := min(len(rest.Batch), entity.MaxBatch)
 			err := s.settings.Store.Save(ctx, rest.Room, slices.Clone(rest.Batch[:n]))
-			switch {
+			switch skipped, isPartial := errors.AsType[*entity.SkippedError](err); {
+			case isPartial:
+				status.Lost += len(skipped.IDs)
+				status.Err = err
+				rest.Batch = rest.Batch[n:]
 			case err == nil:
 				rest.Batch = rest.Batch[n:]
 			case saves.IsExcused(err, role):

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -74,6 +75,8 @@ func (s *Sim) disagreeOn(z zone.Index, members []*Peer) error {
 			return fmt.Errorf("%s hasn't finished taking or handing over", p.Name())
 		case !slices.EqualFunc(in.Replica.Records(), first.st.Held(z).Records(), sameStamp):
 			return fmt.Errorf("the replicas of %s and %s differ", first.Name(), p.Name())
+		case in.Writing() && in.Firm && slices.ContainsFunc(in.Replica.Records(), isProvisional):
+			return fmt.Errorf("%s is firm, and hasn't restamped what it wrote before", p.Name())
 		}
 		if err := p.lacksDemanded(z); err != nil {
 			return err
@@ -81,6 +84,8 @@ func (s *Sim) disagreeOn(z zone.Index, members []*Peer) error {
 	}
 	return nil
 }
+
+func isProvisional(r *entity.Record) bool { return stamps.IsProvisional(r.Stamp) }
 
 // Repairs returns how many repairs have been started, by anyone.
 func (s *Sim) Repairs() (n uint64) {

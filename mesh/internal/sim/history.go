@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -27,6 +28,7 @@ type zoneKey struct {
 // history is the tree of an entity's commits.
 type history struct {
 	id      string
+	zone    zone.Index // once it has a commit
 	commits map[entity.Stamp]*commit
 	// winner is the commit with the greatest stamp, on which all replicas will converge.
 	winner *commit
@@ -44,8 +46,28 @@ type commit struct {
 	// writer is nil for a record that a store had before the simulation began.
 	writer *Peer
 	at     time.Duration
-	// exempt says that a fault could have lost it, so its survival isn't demanded.
+	// root is the writer's own account of the zone, and isUnrooted says that no
+	// load could have rooted it. ClockError is how far its room time was off.
+	root       stamps.Root
+	isUnrooted bool
+	clockError time.Duration
+
+	// excused holds the hosts that a fault kept from it while they were at work,
+	// and whether each was on the lesser side then.
+	excused map[*Peer]bool
+	// exempt says that one of them has displaced it, or that it never won.
 	exempt bool
+}
+
+// isExcusedForAnotherThan reports whether some other host could rightly go on
+// without c, and so pass its own state on.
+func (c *commit) isExcusedForAnotherThan(host *Peer) bool {
+	for p, wasOnLesserSide := range c.excused {
+		if p != host && !wasOnLesserSide {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *commit) beats(other *commit) bool {
@@ -61,6 +83,16 @@ func (c *commit) descendsFrom(ancestor *commit) bool {
 		c = c.parent
 	}
 	return c == ancestor
+}
+
+// hasRootedAncestorAbove reports whether c was built on a rooted commit that beats another.
+func (c *commit) hasRootedAncestorAbove(other *commit) bool {
+	for ; c.beats(other); c = c.parent {
+		if !c.isUnrooted {
+			return true
+		}
+	}
+	return false
 }
 
 func (h *history) add(c *commit) {
@@ -150,6 +182,7 @@ func (p *Peer) history(id string) *history {
 func (p *Peer) historyIn(z zone.Index, id string) *history {
 	h := p.history(id)
 	if h.winner == nil {
+		h.zone = z
 		key := zoneKey{p.roomKey(), z}
 		p.sim.written[key] = append(p.sim.written[key], h)
 	}

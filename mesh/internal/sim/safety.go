@@ -10,6 +10,7 @@ import (
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -28,14 +29,18 @@ type checker struct {
 	histories  map[entityKey]*history
 	written    map[zoneKey][]*history // those that have a commit
 	applied    []appliedInput
-	fired      map[entity.InputID]time.Duration // when each output last was
+	// rooted holds the zones that a store which roots the room has loaded since they were last empty.
+	rooted map[zoneKey]bool
+	fired  map[entity.InputID]time.Duration // when each output last was
 }
 
 // ledger is what the checker knows of one peer.
 type ledger struct {
 	holdings  holdings
-	store     *watchedStore // nil if it has none
-	takeovers map[zone.Index]takeover
+	store     *watchedStore                // nil if it has none
+	takeovers map[zone.Index]time.Duration // when the latest of each zone began
+	visits    map[zone.Index]*visit
+	listedAt  time.Duration   // the last time that it was
 	inputs    map[uint32]bool // those without a result
 	roomTime  time.Duration
 
@@ -46,12 +51,13 @@ func newChecker() checker {
 	return checker{
 		histories: map[entityKey]*history{},
 		written:   map[zoneKey][]*history{},
+		rooted:    map[zoneKey]bool{},
 		fired:     map[entity.InputID]time.Duration{},
 	}
 }
 
 func newLedger() ledger {
-	return ledger{holdings: holdings{}, takeovers: map[zone.Index]takeover{}, inputs: map[uint32]bool{}}
+	return ledger{holdings: holdings{}, visits: map[zone.Index]*visit{}, listedAt: longAgo, takeovers: map[zone.Index]time.Duration{}, inputs: map[uint32]bool{}}
 }
 
 func (s *Sim) violate(format string, args ...any) {
@@ -81,10 +87,18 @@ func (p *Peer) Observe(e state.Event) {
 		p.restored(e.Zone, e.Record)
 	case state.Forgot:
 		p.forgot(e.Zone, e.Record)
+	case state.ZoneEntered:
+		p.entered(e.Zone.Index)
+	case state.ZoneLeft:
+		delete(p.visits, e.Zone.Index)
+	case state.Restore:
+		if p.st.StoreRoot() == stamps.Rooted {
+			p.sim.rooted[zoneKey{p.roomKey(), e.Zone}] = true
+		}
 	case state.TakingOver:
-		p.takeovers[e.Zone.Index] = takeover{beganAt: p.sim.now, gaveUpAt: longAgo}
+		p.takeovers[e.Zone.Index] = p.sim.now
 	case state.SyncTimedOut:
-		p.takeovers[e.Zone.Index] = takeover{beganAt: p.takeovers[e.Zone.Index].beganAt, gaveUpAt: p.sim.now}
+		p.syncTimedOut(e.Zone)
 	case state.Suspected:
 		if q := p.sim.byID[e.Peer]; q != nil && !q.ended {
 			p.sim.timedOut(p, q)
@@ -101,7 +115,14 @@ func (p *Peer) committed(z zone.Index, before, after *entity.Record, in entity.I
 	if old := h.commits[after.Stamp]; old != nil && !sameRecord(old.record, after) {
 		s.violate("%s wrote two records of %q under one stamp", p.Name(), after.ID)
 	}
-	c := &commit{record: after, parent: h.commits[before.Stamp], writer: p, at: s.now}
+	c := &commit{record: after, parent: h.commits[before.Stamp], writer: p, at: s.now, root: stamps.Rooted, clockError: p.st.Now.Room - s.Now()}
+	if in := p.st.Zones.Get(z); in.Replica.Define(after).Class.Saved {
+		c.root = in.Root
+		c.isUnrooted = !s.rooted[zoneKey{p.roomKey(), z}]
+	}
+	if in == (entity.InputID{}) {
+		p.checkRelease(z, before, after)
+	}
 	p.checkSurvival(z, h, c)
 	h.add(c)
 	p.hold(h, c)
@@ -161,6 +182,9 @@ func (p *Peer) restored(z zone.Index, r *entity.Record) {
 		c = p.adopt(z, r)
 	}
 	c.record = r
+	if w := h.winner; w.isUnrooted && stamps.IsRooted(r.Stamp) && !w.descendsFrom(c) && !w.hasRootedAncestorAbove(c) {
+		p.sim.violate("%s's commit to %q, written without the save, displaces it", w.writerName(), h.id)
+	}
 	p.store.holdings.take(h, c, p.sim.now)
 }
 
@@ -243,10 +267,16 @@ func (p *Peer) audit() {
 		return
 	}
 	now := p.sim.now
-	if now >= p.hostAuditAt && p.Active() && len(p.sim.written) > 0 {
+	if p.listed() {
+		p.listedAt = now
+	}
+	if now >= p.hostAuditAt && len(p.sim.written) > 0 {
 		p.hostAuditAt = now + hostAuditInterval
 		for _, z := range p.st.Zones.Keys() {
-			_ = p.lacksDemanded(z) // it may be on its way; this only finds what is exempt
+			p.auditSide(z)
+			if p.Active() {
+				_ = p.lacksDemanded(z) // it may be on its way; this only finds what is excused
+			}
 		}
 	}
 	if now >= p.boundsAuditAt {

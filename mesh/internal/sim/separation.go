@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -39,10 +40,10 @@ func congested(queueing time.Duration, passed bool) bool { return !passed || que
 
 // lastFault returns the latest time at which a fault stopped packets between two peers.
 func (s *Sim) lastFault(p, q *Peer) time.Duration {
-	out, back := s.route(p, q), s.route(q, p)
-	if out.cut || back.cut || p.paused || q.paused || p.offline() || q.offline() {
+	if s.isCut(p, q) {
 		return s.now
 	}
+	out, back := s.route(p, q), s.route(q, p)
 	return max(p.disturbedAt, q.disturbedAt, out.disturbedAt, back.disturbedAt)
 }
 
@@ -79,7 +80,16 @@ func (s *Sim) hiddenSince(p, q *Peer, z zone.Index, then time.Duration) bool {
 	if working && since+catchingUp <= then && q.isMember(z) {
 		return false // q has said so itself
 	}
-	return p.unlistedSince(then) || q.unlistedSince(then)
+	return p.unlistedSince(then) || q.unlistedSince(then) || max(p.stalledUntil, q.stalledUntil) > then
+}
+
+// syncTimedOut notes that p has gone on without the answers of a zone's other holders.
+func (p *Peer) syncTimedOut(z *state.Zone) {
+	for _, q := range p.sim.peers {
+		if q != p && q.isRunning() && q.st.Held(z.Index) != nil && !z.HasAnswer(q.ID) {
+			p.sim.timedOut(p, q)
+		}
+	}
 }
 
 // timedOut notes that p has given up on hearing from q. That separates them as

@@ -53,6 +53,8 @@ type uplink struct {
 	redialer session.Redialer
 	// readmittedAt is when it last came back after losing its connection.
 	readmittedAt time.Duration
+	// stalledUntil is when the last message arrives that a lost packet has held up.
+	stalledUntil time.Duration
 }
 
 // listed reports whether the peer has a working connection to the running signaler.
@@ -68,7 +70,11 @@ func (s *Sim) StartSignaler() {
 	}
 	s.issuer, s.sockets = ticket.NewIssuer("simulated"), map[directory.Seat]*socket{}
 	s.rooms = map[directory.Key]*directory.Room{}
-	s.directory = directory.New(func(to directory.Seat, m *signaling.Message) {
+	startedAt := s.Now() + s.skew
+	if s.now == 0 && len(s.peers) == 0 {
+		startedAt -= time.Hour // it was running before the simulation
+	}
+	s.directory = directory.New(startedAt, func(to directory.Seat, m *signaling.Message) {
 		if k := s.sockets[to]; m.Refusal != nil {
 			delete(s.sockets, to)
 		} else if k != nil {
@@ -115,6 +121,9 @@ func (k *socket) trip(last *time.Duration, line func(size int) (time.Duration, b
 	}
 	k.broken = k.broken || k.peer.offline()
 	*last = max(*last, s.now+wait)
+	if *last-s.now-s.Network.Latency >= retransmission {
+		k.peer.stalledUntil = max(k.peer.stalledUntil, *last)
+	}
 	return *last - s.now
 }
 
@@ -145,7 +154,11 @@ func (k *socket) toSignaler(act func()) {
 
 func (k *socket) release() {
 	if s := k.peer.sim; k.directory == s.directory {
-		s.directory.Leave(k.seat)
+		if saidBye := k.grace == 0; saidBye {
+			s.directory.Leave(k.seat)
+		} else {
+			s.directory.Lose(k.seat, s.Now()+s.skew)
+		}
 		s.rooms[k.seat.Key].Release(k.seat.Peer, k.seat.Conn, s.Now()+k.grace)
 		delete(s.sockets, k.seat)
 	}
@@ -246,7 +259,7 @@ func (k *socket) greet() {
 		return
 	}
 	now := s.Now() + s.skew
-	applicant := directory.NewApplicant(hello, p.account, s.issuer.Keys(), now)
+	applicant := directory.NewApplicant(hello, p.account, s.issuer.Keys(), now, s.directory.Uptime(now))
 	key := directory.KeyOf(hello)
 	if key.Room == "" {
 		key.Room = signaling.NewCode([signaling.CodeLength]byte(p.ID[:]))
@@ -262,7 +275,10 @@ func (k *socket) greet() {
 		return
 	}
 	seat := directory.Seat{Key: key, Peer: p.ID, Conn: place.Conn}
-	s.directory.Join(seat)
+	s.directory.Join(seat, now)
+	if hello.Room == "" {
+		s.directory.Founded(key, now)
+	}
 	k.seat, k.directory, k.heard = seat, s.directory, s.now
 	if p.admitted {
 		p.readmittedAt = s.now

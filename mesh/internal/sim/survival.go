@@ -12,20 +12,14 @@ import (
 // This file demands that commits survive: the winning record of an entity must
 // descend from each of them.
 //
-// A commit is exempt only if a fault could really have lost it. That is so when
-//   - a host was at work in its zone without it, and a fault had separated that
-//     host from every peer and store that held it; or
+// A commit is exempt only if a fault has really lost it. That is so when
+//   - a host wrote without it, a fault had separated that host from every peer and
+//     store that held it, and that host wasn't on the lesser side;
+//   - it was itself written without a greater one, for the same reason; or
 //   - every peer that held it has gone, and no store has it.
 
 // storeFreshness is how old a load may be and still serve a takeover.
 const storeFreshness = time.Second
-
-// takeover is a peer's latest bid to host a zone.
-type takeover struct {
-	beganAt time.Duration
-	// gaveUpAt is when it went on without every answer.
-	gaveUpAt time.Duration
-}
 
 // appliedInput is one whose sender was told so.
 type appliedInput struct {
@@ -35,51 +29,75 @@ type appliedInput struct {
 
 // withinReach reports whether host could have had a commit, for all that faults did.
 func (s *Sim) withinReach(host *Peer, z zone.Index, h *history, c *commit) bool {
-	bid := host.takeovers[z]
-	since := max(bid.beganAt, c.at)
+	beganAt := host.takeovers[z]
+	since := max(beganAt, c.at)
 	for _, holder := range s.peers {
 		// Another may have got it only after answering the host's pull.
-		holds := holder == c.writer && holder.holdings.has(h, c) || holder.holdings.hasHad(h, c, bid.beganAt)
+		holds := holder == c.writer && holder.holdings.has(h, c) || holder.holdings.hasHad(h, c, beganAt)
 		switch {
-		case !holds || !holder.isRunning():
+		case !holds || !holder.isRunning() || holder.st.Closing:
 		case holder == host:
 			return true
 		case s.cutOffSince(host, holder, since) || s.hiddenSince(host, holder, z, since):
-		case bid.gaveUpAt >= since && s.unreliable(host, holder):
 		default:
 			return true
 		}
 	}
-	return host.store.servesSince(bid.beganAt) && host.store.holdings.hasHad(h, c, bid.beganAt-storeFreshness-2*s.Network.Latency)
+	return host.store.servesSince(beganAt) && host.store.holdings.hasHad(h, c, beganAt-storeFreshness-2*s.Network.Latency)
 }
 
-// demandedOf exempts the commits that a working host lacks and can't reach. It
-// returns the newest that the host lacks without such an excuse, or nil.
+// demandedOf excuses a working host from the commits that it lacks and can't
+// reach. It returns the newest that it lacks without such an excuse, or nil.
 func (s *Sim) demandedOf(host *Peer, z zone.Index, h *history, base *commit) (demanded *commit) {
 	for c := range h.missedBy(base) {
-		if c.exempt || c.record.Expired(s.Now()+s.skew+time.Second) {
-			continue
-		}
-		if !s.withinReach(host, z, h, c) {
-			c.exempt = true
-		} else if demanded == nil {
+		wasOnLesserSide, isExcused := c.excused[host]
+		switch {
+		case c.exempt || s.hasExpired(c) || isExcused && !wasOnLesserSide:
+		case isExcused || !s.withinReach(host, z, h, c):
+			if c.excused == nil {
+				c.excused = map[*Peer]bool{}
+			}
+			c.excused[host] = host.isOnLesserSide(z, h, c)
+		case demanded == nil:
 			demanded = c
 		}
 	}
 	return demanded
 }
 
+func (s *Sim) hasExpired(c *commit) bool { return c.record.Expired(s.Now() + s.skew + time.Second) }
+
 // checkSurvival judges a commit that p has written, before it is added to its history.
-func (p *Peer) checkSurvival(z zone.Index, h *history, c *commit) {
-	if c.parent == h.winner {
+func (p *Peer) checkSurvival(z zone.Index, h *history, next *commit) {
+	s := p.sim
+	if next.parent == h.winner {
 		return
 	}
 	h.forked = true
-	if missed := p.sim.demandedOf(p, z, h, c.parent); missed != nil {
-		p.sim.violate("%s overwrote a commit to %q that was there to be had, with no fault to excuse it (%s wrote it at %v)",
-			p.Name(), h.id, missed.writer.Name(), missed.at)
+	if missed := s.demandedOf(p, z, h, next.parent); missed != nil {
+		s.violate("%s overwrote a commit to %q that was there to be had, with no fault to excuse it (%s wrote it at %v)",
+			p.Name(), h.id, missed.writerName(), missed.at)
 	}
-	c.exempt = !c.beats(h.winner)
+	if !next.beats(h.winner) {
+		next.exempt = true
+		if w := h.winner; w.writer != nil && w.writer.isOutvotedBy(p, z) && next.outranks(w) {
+			s.violate("%s's commit to %q lost to that of %s, who was cut off from the main side", p.Name(), h.id, w.writer.Name())
+		}
+		return
+	}
+	for c := range h.missedBy(next.parent) {
+		if why := s.mustYield(p, z, h, c, next); why != "" && !c.exempt && !s.hasExpired(c) {
+			s.violate("%s displaced %s's commit to %q of %v, though %s", p.Name(), c.writerName(), h.id, c.at, why)
+		}
+		c.exempt = true
+	}
+}
+
+func (c *commit) writerName() string {
+	if c.writer == nil {
+		return "a store"
+	}
+	return c.writer.Name()
 }
 
 // lacksDemanded says which commit a zone's working host should have and doesn't, or returns nil.
@@ -89,7 +107,7 @@ func (p *Peer) lacksDemanded(z zone.Index) (err error) {
 	}
 	for _, h := range p.sim.written[zoneKey{p.roomKey(), z}] {
 		if missed := p.sim.demandedOf(p, z, h, p.holdings.current(h)); missed != nil {
-			err = fmt.Errorf("%s hosts without the commit to %q that %s wrote at %v", p.Name(), h.id, missed.writer.Name(), missed.at)
+			err = fmt.Errorf("%s hosts without the commit to %q that %s wrote at %v", p.Name(), h.id, missed.writerName(), missed.at)
 		}
 	}
 	return err
@@ -104,6 +122,11 @@ func (s *Sim) isHeld(h *history, c *commit) bool {
 
 // mustSurvive reports whether the survival of a commit is demanded.
 func (s *Sim) mustSurvive(h *history, c *commit) bool {
+	for host := range c.excused {
+		if host.isRunning() && host.isWritingTo(h) && !host.holdings.has(h, c) {
+			return false // it may yet be displaced
+		}
+	}
 	return !c.exempt && (s.isHeld(h, c) || c.record.Expired(s.Now()))
 }
 
@@ -117,3 +140,5 @@ func (s *Sim) Survival() (applied, exempt int) {
 	}
 	return len(s.applied), exempt
 }
+
+func (p *Peer) isWritingTo(h *history) bool { return p.isWriting(h.zone) }

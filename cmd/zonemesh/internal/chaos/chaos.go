@@ -108,7 +108,7 @@ func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	if err = r.sim.Settle(settleLimit); err == nil {
 		// It has settled through loss. Without any, it must stay so.
 		r.sim.SetNetwork(netem.Conditions{Latency: network.Latency, Jitter: network.Jitter})
-		err = errors.Join(r.checkQuiet(), r.checkViews(), r.checkSaves(), r.checkAntiEntropy(), errors.Join(r.errs...))
+		err = errors.Join(r.checkFirm(), r.checkQuiet(), r.checkViews(), r.checkSaves(), r.checkAntiEntropy(), errors.Join(r.errs...))
 	}
 	r.tally.Peers, r.tally.Simulated = len(r.players), r.sim.Elapsed()
 	r.tally.Applied, r.tally.Exempt = r.sim.Survival()

@@ -15,6 +15,28 @@ import (
 // The simulator checks the protocol from inside. These checks use only what a
 // game can see.
 
+// checkFirm demands that every zone turns firm, once the dead have been given up.
+func (r *run) checkFirm() error {
+	var doubter error
+	allFirm := func() bool {
+		for _, p := range r.players {
+			for zone := range p.Zones() {
+				if p.Running() && p.Standing(zone) != mesh.Firm {
+					doubter = fmt.Errorf("%s is still provisional in %s", p.name, zone)
+					return false
+				}
+			}
+		}
+		return true
+	}
+	for end := r.sim.Elapsed() + settleLimit; !allFirm(); r.sim.Run(time.Second) {
+		if r.sim.Elapsed() > end {
+			return doubter
+		}
+	}
+	return r.sim.Settle(settleLimit)
+}
+
 // checkQuiet demands that repairs stop. A late link can still bring a record,
 // and the repair that spreads it, so the room gets a few tries.
 func (r *run) checkQuiet() error {

@@ -24,14 +24,16 @@ func (r *run) fault() {
 	}
 	p, lasts := pick(r, running...), r.within(pick(r, 2*time.Second, 6*time.Second, 20*time.Second))
 	var side, rest []*meshtest.Peer
+	var sideNames []string
 	for _, q := range running {
 		if q == p || r.random.IntN(3) == 0 {
 			side = append(side, q.Peer)
+			sideNames = append(sideNames, q.name)
 		} else {
 			rest = append(rest, q.Peer)
 		}
 	}
-	r.note("fault", "kind", kind, "who", p.name, "lasts", lasts)
+	r.note("fault", "kind", kind, "who", p.name, "lasts", lasts, "side", sideNames)
 	r.tally.Faults++
 
 	undo := func() {}

@@ -58,7 +58,7 @@ func (r *run) join() {
 	}
 	p.Drift((r.random.Float64() - 0.5) / 1000)
 	r.players = append(r.players, p)
-	r.note("join", "who", p.name, "peer", p.Self().ID, "role", account.Role, "zone", r.world.Locate(start), "spectator", cfg.Spectator, "nohost", cfg.NoHost)
+	r.note("join", "who", p.name, "peer", p.Self().ID, "role", account.Role, "zone", r.world.Locate(start), "spectator", cfg.Spectator, "nohost", cfg.NoHost, "store", slices.Index(r.stores, p.store))
 }
 
 func (p *player) frame(s *mesh.Session) {
@@ -94,6 +94,10 @@ func (p *player) take(events []mesh.Event) {
 		case mesh.HostChanged:
 			r.note("host", "who", p.name, "zone", ev.Zone, "host", ev.Host.Name)
 			p.hosts[ev.Zone] = ev.Host.ID
+		case mesh.StandingChanged:
+			r.note("standing", "who", p.name, "zone", ev.Zone, "standing", ev.Standing)
+		case mesh.RolledBack:
+			r.note("rolled back", "who", p.name, "entity", ev.Entity.ID)
 		case mesh.Synced:
 			r.note("synced", "who", p.name, "zone", ev.Zone)
 		case mesh.InputResult:

@@ -97,6 +97,9 @@ func (c *Clock) Handle(e state.Event) {
 		c.woke()
 	case state.Isolated:
 		c.testConnection()
+	case state.TestSignaler:
+		c.measureAt = c.st.Now.Local
+		c.st.ReviewNow()
 	}
 }
 

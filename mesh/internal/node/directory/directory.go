@@ -11,6 +11,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -38,6 +39,9 @@ func (d *Directory) Handle(e state.Event) {
 	case state.Disconnected:
 		d.st.Signaler.Connected = false
 		d.st.Signaler.Outage = e.Err
+		for _, entry := range d.entries.Values() {
+			entry.Live = false
+		}
 		d.st.ReviewNow()
 	case state.Signaled:
 		d.signaled(e.Message)
@@ -65,6 +69,7 @@ func (d *Directory) welcomed(e state.Welcomed) {
 	st := d.st
 	st.Signaler = state.Signaler{
 		Admitted:     true,
+		ConnectedAt:  st.Now.Local,
 		Connected:    true,
 		Capabilities: e.Welcome.Capabilities,
 		Ticket:       &e.Welcome.Ticket,
@@ -77,13 +82,44 @@ func (d *Directory) welcomed(e state.Welcomed) {
 	// The signaler keeps nothing across connections, so everything is announced again.
 	for _, entry := range d.entries.Values() {
 		entry.sent = false
+		entry.Live = false
 	}
+	d.observeKeepers()
 	st.ReviewNow()
+}
+
+// observeKeepers asks who keeps the room, and says so if this node does.
+func (d *Directory) observeKeepers() {
+	st := d.st
+	if !st.Signaler.Capabilities.Has(signaling.Observers) || !hasEntities(st.World) {
+		d.register(signaling.KeepersZone, signaling.Absent, 0)
+		d.entries.Get(signaling.KeepersZone).sent = true
+		return
+	}
+	standing := signaling.Absent
+	if st.IsKeeper() {
+		standing = signaling.Holder
+	}
+	known := st.Keepers()
+	d.register(signaling.KeepersZone, standing, 0)
+	e := d.entries.Get(signaling.KeepersZone)
+	e.want.Observe = true
+	e.Holders = known
+}
+
+func hasEntities(w *world.World) bool {
+	for z := range w.Zones() {
+		if len(w.Placed(z)) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *Directory) signaled(m *signaling.Message) {
 	switch {
 	case m.Time != nil:
+		d.st.Signaler.AnsweredAsOf = time.Duration(m.Time.Sent+1) * time.Microsecond // it was rounded down
 		d.renewTicket()
 	case m.Listing != nil:
 		d.listed(m.Listing)

@@ -48,6 +48,7 @@ func (d *Directory) relist() {
 	for _, e := range d.entries.Values() {
 		if e.isMember() {
 			e.Current = false
+			e.Live = false
 			e.sent = false
 		}
 	}
@@ -55,7 +56,7 @@ func (d *Directory) relist() {
 
 // subscription returns the entry that news of a zone is for, or nil.
 func (d *Directory) subscription(z uint16) *entry {
-	if e := d.entries.Get(zone.Index(z)); e != nil && e.isMember() && e.sent {
+	if e := d.entries.Get(zone.Index(z)); e != nil && e.want.WantsListing() && e.sent {
 		return e
 	}
 	return nil
@@ -71,7 +72,10 @@ func (d *Directory) listed(l *signaling.Listing) {
 		d.turnedAway(e)
 		return
 	}
-	e.Listing = state.Listing{Current: true}
+	e.Listing = state.Listing{Current: true, Live: true, CompleteAt: d.st.Now.Local}
+	if !l.Complete {
+		e.CompleteAt += signaling.ReturnTime
+	}
 	for _, p := range l.Members {
 		d.apply(e, signaling.Change{Peer: p, Standing: signaling.Member})
 	}
@@ -130,13 +134,13 @@ func (d *Directory) Review() {
 func (d *Directory) reviewEntry(e *entry) {
 	if d.st.Signaler.Connected && !e.sent && d.st.Reached(e.retryAt, "directory: retry a full zone") {
 		e.sent = true
-		if e.isMember() {
+		if e.want.WantsListing() {
 			d.asks++
 			e.want.Ask = d.asks
 		}
 		d.st.Post(state.Signal{Message: &signaling.Message{Register: new(e.want)}})
 	}
-	if e.want.Standing == signaling.Absent {
+	if e.want.Standing == signaling.Absent && !e.want.Observe {
 		d.entries.Delete(e.zone)
 		delete(d.st.Listings, e.zone)
 	}

@@ -3,6 +3,7 @@
 package election
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -14,6 +15,15 @@ import (
 // host. Handlers run in Update, so without it inputs would only queue.
 const stallTimeout = time.Second
 
+const (
+	// handoverTimeout is how long a firm host that has been outranked is followed
+	// all the same, for it to finish and step down.
+	handoverTimeout = 2 * time.Second
+	// clockSlack is how far, in ms, a peer of the first release may honestly date
+	// its seniority before its admission.
+	clockSlack = 60_000
+)
+
 // Election ranks the members of a node's zones.
 type Election struct {
 	st *state.State
@@ -22,10 +32,16 @@ type Election struct {
 	running   bool          // the game is calling Update
 	updatedAt time.Duration // when it last did
 	highest   uint64        // of the seniorities seen
+	// abstainUntil is how long it stands only where nobody else does, having been blamed.
+	abstainUntil time.Duration
+	outrankedAt  map[zone.Index]time.Duration // when the host was
+	candidates   []candidate                  // scratch
 }
 
 // New returns the election of a node that is willing to host, once its game runs.
-func New(st *state.State) *Election { return &Election{st: st, willing: true} }
+func New(st *state.State) *Election {
+	return &Election{st: st, willing: true, outrankedAt: map[zone.Index]time.Duration{}}
+}
 
 // SetWilling says whether this node offers to host.
 func (el *Election) SetWilling(willing bool) {
@@ -64,6 +80,12 @@ func (el *Election) Handle(e state.Event) {
 	case state.Isolated:
 		// Most likely it is this node that is cut off, and the rest have replaced it.
 		el.demote()
+	case state.Blamed:
+		el.abstainUntil = e.Until
+		el.demote()
+		el.st.ReviewNow()
+	case state.ZoneLeft:
+		delete(el.outrankedAt, e.Zone.Index)
 	case state.Close:
 		el.SetWilling(false)
 	case state.Woke:
@@ -87,41 +109,105 @@ func (el *Election) Review() {
 		el.demote()
 	}
 	for _, z := range el.st.Zones.Values() {
-		if z.Seniority == 0 && z.Synced && el.Willing(z.Index) {
-			el.becomeCandidate(z)
-		}
-		if host := el.rankFirst(z); host != z.Host {
-			z.Host = host
+		el.gather(z)
+		el.stand(z)
+		host := el.choose(z)
+		heir := el.best(z, func(c candidate) bool { return c.Peer != host }).Peer
+		if host != z.Host || heir != z.Heir {
+			z.Host, z.Heir = host, heir
 			el.st.ReviewNow()
 		}
 	}
 }
 
-func (el *Election) becomeCandidate(z *state.Zone) {
-	// Room time as a floor makes it junior to peers that it has never met, too.
-	el.highest = max(el.highest+1, uint64(max(el.st.Now.Room.Milliseconds(), 0)))
-	z.Seniority = el.highest
-}
-
-// rankFirst returns the best candidate for a zone, or nobody.
-func (el *Election) rankFirst(z *state.Zone) peer.ID {
-	var best candidate
-	consider := func(who *peer.Info, occupied zone.Index, seniority uint64) {
-		if seniority == 0 || !el.mayHost(who.Role, z.Index) {
-			return
-		}
-		c := candidate{Peer: who.ID, Dedicated: who.Role == peer.Dedicated, Occupant: occupied == z.Index, Seniority: seniority}
-		if best.Peer.IsZero() || c.outranks(best, z.Index) {
-			best = c
-		}
-	}
-	consider(&el.st.Self, el.st.Occupied, z.Seniority)
+// gather lists the other candidates for a zone.
+func (el *Election) gather(z *state.Zone) {
+	el.candidates = el.candidates[:0]
 	for _, p := range el.st.Peers.Values() {
 		// A peer that was suspected must say again where it stands. Its first sign
 		// of life would otherwise overtake the news that it has stepped down.
-		if m := p.In(z.Index); m != nil && !p.Outdated {
-			consider(&p.Info, p.Occupied, m.Seniority)
+		m := p.In(z.Index)
+		if m == nil || m.Seniority == 0 || p.Outdated || !el.mayHost(p.Role, z.Index) {
+			continue
+		}
+		isBarred := !el.st.Reached(p.BarredUntil, "election: bar ends")
+		el.candidates = append(el.candidates, candidate{
+			Peer:      p.ID,
+			Barred:    isBarred,
+			Dedicated: p.Role == peer.Dedicated,
+			Occupant:  p.Occupied == z.Index,
+			Seniority: max(m.Seniority, mostSenior(p)),
+			Firm:      m.Firm || !p.KnowsStanding(),
+			Hosting:   m.Hosting && !isBarred,
+		})
+	}
+}
+
+// mostSenior returns the best seniority that a peer can honestly have.
+func mostSenior(p *state.Peer) uint64 {
+	if p.KnowsStanding() {
+		return p.AdmittedAt
+	}
+	return max(p.AdmittedAt, clockSlack) - clockSlack
+}
+
+// stand adds this node to the candidates, if it can host.
+func (el *Election) stand(z *state.Zone) {
+	st := el.st
+	if len(el.candidates) > 0 && !st.Reached(el.abstainUntil, "election: bar ends") {
+		z.Seniority = 0
+		return
+	}
+	if !z.Synced || !el.Willing(z.Index) {
+		return
+	}
+	if admittedAt := uint64(max(st.Signaler.Claims.Since, 1)); z.Seniority < admittedAt {
+		// Room time as a floor makes it junior to peers that it has never met, too.
+		el.highest = max(el.highest+1, uint64(max(st.Now.Room.Milliseconds(), 0)), admittedAt)
+		z.Seniority = el.highest
+	}
+	el.candidates = append(el.candidates, candidate{
+		Peer:      st.Self.ID,
+		Dedicated: st.Self.Role == peer.Dedicated,
+		Occupant:  st.Occupied == z.Index,
+		Seniority: z.Seniority,
+		Firm:      z.Firm,
+		Hosting:   z.Host == st.Self.ID,
+	})
+}
+
+// best returns the first in rank of some candidates, or the zero candidate.
+func (el *Election) best(z *state.Zone, among func(candidate) bool) (best candidate) {
+	for _, c := range el.candidates {
+		if among(c) && (best.Peer.IsZero() || c.outranks(best, z.Index)) {
+			best = c
 		}
 	}
-	return best.Peer
+	return best
+}
+
+// choose returns the host: the first in rank, except that a firm host who is at
+// work gives way only to a firm candidate, and is followed until it has.
+func (el *Election) choose(z *state.Zone) peer.ID {
+	incumbent := el.incumbent(z)
+	first := el.best(z, func(c candidate) bool { return c.Firm || incumbent.IsZero() }).Peer
+	if incumbent.IsZero() || incumbent == first || incumbent == el.st.Self.ID {
+		delete(el.outrankedAt, z.Index)
+		return first
+	}
+	if el.outrankedAt[z.Index] == 0 {
+		el.outrankedAt[z.Index] = el.st.Now.Local
+	}
+	if el.st.Reached(el.outrankedAt[z.Index]+handoverTimeout, "election: handover timeout") {
+		return first
+	}
+	return incumbent
+}
+
+// incumbent returns a firm host who is at work, or nobody. Of several, it is the
+// one that this node follows already.
+func (el *Election) incumbent(z *state.Zone) peer.ID {
+	isAtWork := func(c candidate) bool { return c.Firm && c.Hosting }
+	followed := el.best(z, func(c candidate) bool { return isAtWork(c) && c.Peer == z.Host })
+	return cmp.Or(followed.Peer, el.best(z, isAtWork).Peer)
 }

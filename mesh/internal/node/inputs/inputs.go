@@ -84,6 +84,8 @@ func (in *Inputs) Handle(e state.Event) {
 	switch e := e.(type) {
 	case state.Received:
 		in.receive(e.From.ID, e.Message)
+	case state.Probe:
+		in.probe(e.Zone)
 	case state.SendOutput:
 		in.sendOutput(e)
 	case state.SteppedDown:
@@ -97,6 +99,9 @@ func (in *Inputs) Handle(e state.Event) {
 			}
 		}
 	case state.Woke:
+		for _, q := range in.queues.Values() {
+			q.waitingFor = peer.ID{} // the pause was this node's own
+		}
 		if e.ClockStopped {
 			in.age(e.Pause)
 		}
@@ -125,8 +130,25 @@ func (in *Inputs) receive(from peer.ID, m wire.Message) {
 func (in *Inputs) answered(q *queue, m *wire.Result) {
 	i := slices.IndexFunc(q.requests[:q.sent], func(r *request) bool { return r.ID == m.ID })
 	if i >= 0 {
+		q.waitingSince = in.st.Now.Local
 		in.end(q, i, m.Status, m.Reason)
 	}
+}
+
+// probe sends an input to no entity, unless one is on its way that serves as well.
+func (in *Inputs) probe(z zone.Index) {
+	q := in.queueFor(z)
+	if len(q.requests) > 0 {
+		return
+	}
+	in.lastSeq++
+	input := entity.Input{ID: entity.InputID{Seq: in.lastSeq}, Name: "Probe"}
+	q.add(&request{
+		Input:    wire.Input{Zone: z, Entity: entity.SpawnPrefix, Input: input},
+		source:   zone.None,
+		isProbe:  true,
+		deadline: in.st.Now.Local + entity.InputLife,
+	})
 }
 
 func (in *Inputs) sendOutput(e state.SendOutput) {
@@ -187,6 +209,9 @@ func (in *Inputs) giveUpWhatCantBeDelivered() {
 func (in *Inputs) end(q *queue, i int, status wire.Status, reason string) {
 	r := q.requests[i]
 	in.remove(q, i)
+	if r.isProbe {
+		return
+	}
 	if !r.IsOutput() {
 		in.st.Post(state.InputEnded{Seq: r.ID.Seq, Entity: r.Entity, Input: r.Name, Status: status, Reason: reason})
 		return

@@ -23,11 +23,15 @@ type queue struct {
 	sent    int
 	retryAt time.Duration
 	usedAt  time.Duration
+	// waitingSince is when waitingFor was first sent a request, or last answered one.
+	waitingFor   peer.ID
+	waitingSince time.Duration
 }
 
 type request struct {
 	wire.Input
-	source zone.Index // whose output it is, or zone.None
+	source  zone.Index // whose output it is, or zone.None
+	isProbe bool
 	// deadline is in local time, which can be trusted even while room time is
 	// waiting to be set after a suspend.
 	deadline time.Duration
@@ -76,8 +80,45 @@ func (in *Inputs) Review() {
 			in.st.InputZones = in.queues.Keys()
 			in.st.ReviewNow()
 		}
+		in.noteWaiting(q)
 	}
 }
+
+// noteWaiting shows how long the zone's host has kept this node waiting.
+func (in *Inputs) noteWaiting(q *queue) {
+	z := in.st.Zones.Get(q.zone)
+	if z == nil {
+		return
+	}
+	var since time.Duration
+	if len(q.requests) == 0 || in.isHeld(q) {
+		q.waitingFor = peer.ID{}
+	} else if q.waitingFor != z.Host {
+		q.waitingFor, q.waitingSince = z.Host, in.st.Now.Local
+	}
+	if !q.waitingFor.IsZero() {
+		since = q.waitingSince
+	}
+	if since != z.WaitingSince {
+		z.WaitingSince = since
+		in.st.ReviewNow()
+	}
+}
+
+// isHeld reports whether a queue waits for its zone to be firm, with nothing in flight.
+func (in *Inputs) isHeld(q *queue) bool { return q.sent == 0 && in.mustHold(q) }
+
+// mustHold reports whether the next request is one of the game's, which has asked
+// for those to wait while their zone is provisional.
+func (in *Inputs) mustHold(q *queue) bool {
+	if !in.st.HoldInputs || q.sent == len(q.requests) || !q.requests[q.sent].isGames() {
+		return false
+	}
+	z := in.st.Zones.Get(q.zone)
+	return z != nil && !in.st.IsFirm(z)
+}
+
+func (r *request) isGames() bool { return !r.IsOutput() && !r.isProbe }
 
 func (in *Inputs) expire(q *queue) {
 	for i := 0; i < len(q.requests); {
@@ -86,6 +127,8 @@ func (in *Inputs) expire(q *queue) {
 			i++
 		case r.Retry:
 			in.end(q, i, wire.Unknown, "the host didn't answer in time")
+		case r.isGames() && in.isHeld(q):
+			in.end(q, i, wire.Refused, "the zone was provisional, and the input was held until it expired")
 		default:
 			in.end(q, i, wire.Unknown, "the zone had no host")
 		}
@@ -105,14 +148,14 @@ func (in *Inputs) send(q *queue) {
 	if q.host.IsZero() || !in.st.Reached(q.retryAt, "inputs: retry") {
 		return
 	}
-	for q.hasWindow() {
+	for q.hasWindow() && !in.mustHold(q) {
 		in.sendNext(q)
 	}
 }
 
 func (in *Inputs) canHear(id peer.ID) bool {
 	p := in.st.Peers.Get(id)
-	return p != nil && !p.Suspected
+	return p != nil && !p.Suspected && !in.st.IsBarred(p)
 }
 
 func (in *Inputs) sendNext(q *queue) {
@@ -124,6 +167,7 @@ func (in *Inputs) sendNext(q *queue) {
 		m.First = true
 	}
 	m.Run = q.run
+	m.FirmOnly = in.st.HoldInputs && r.isGames()
 	m.Expires = in.st.Now.Room + r.deadline - in.st.Now.Local
 	in.st.Send(q.host, &m)
 	r.Retry = true // should it be sent again

@@ -66,8 +66,9 @@ type Config struct {
 
 // pair is everything about one other peer, with or without a link.
 type pair struct {
-	info peer.Info         // only the ID, until a ticket has been seen
-	key  ed25519.PublicKey // from that ticket
+	info       peer.Info         // only the ID, until a ticket has been seen
+	key        ed25519.PublicKey // from that ticket
+	admittedAt uint64            // likewise
 
 	// The direct link, or the attempt at one.
 	stage       Stage
@@ -90,7 +91,10 @@ type pair struct {
 	*pipe // while there is a link of either kind
 }
 
-func (p *pair) identify(claims ticket.Claims) { p.info, p.key = claims.Info(), claims.Key }
+func (p *pair) identify(claims ticket.Claims) {
+	p.info, p.key = claims.Info(), claims.Key
+	p.admittedAt = uint64(max(claims.Since, 0))
+}
 
 // need is why a link is wanted, from least to most pressing.
 type need uint8

@@ -64,6 +64,7 @@ func (p *pipe) setQueue(queue [][]byte, bytes int) {
 func (ls *Links) begin(p *pair) {
 	p.pipe = &pipe{peer: state.NewPeer(p.info), openedAt: ls.st.Now.Local}
 	p.peer.Direct = p.stage == open
+	p.peer.AdmittedAt = p.admittedAt
 	p.searches = 0
 	ls.opened++
 	ls.st.Peers.Set(p.info.ID, p.peer)

@@ -58,6 +58,10 @@ func (l *Liveness) Handle(e state.Event) {
 		l.monitors.Set(e.Peer.ID, &monitor{Peer: e.Peer})
 	case state.LinkClosed:
 		l.monitors.Delete(e.Peer.ID)
+	case state.Depose:
+		l.suspect(e.Host)
+		e.Host.Outdated = true
+		l.st.ReviewNow()
 	case state.PresenceChanged:
 		e.Peer.Outdated = false
 	case state.Woke:
@@ -97,7 +101,7 @@ func (l *Liveness) Review() {
 		}
 		isHost := l.hostsAny(m.ID)
 		l.suspectIfDue(m, isHost)
-		l.pingIfDue(m, !m.Suspected && (isHost || hearsNobody))
+		l.pingIfDue(m, !m.Suspected && (isHost || hearsNobody || m.Watched))
 	}
 }
 
@@ -121,12 +125,21 @@ func (l *Liveness) suspectIfDue(m *monitor, isHost bool) {
 	due := m.HeardAt + suspectAt
 	if isHost && m.isProbing() {
 		// It counts from the first ping, so that one who has only just become host gets them all.
-		due = min(due, m.probeBeganAt+probeTimeout)
+		due = min(due, max(m.probeBeganAt+probeTimeout, m.HeardAt+suspectHostAt))
 	}
 	if !m.Suspected && l.st.Reached(due, "liveness: suspect") {
-		m.Suspected = true
+		l.suspect(m.Peer)
+	}
+	// While others hear a host, only the link to it has failed, and it keeps its rank.
+	if m.Suspected && l.st.Reached(m.HeardElsewhereUntil, "liveness: depose") {
 		m.Outdated = true
-		l.st.Post(state.Suspected{Peer: m.ID})
+	}
+}
+
+func (l *Liveness) suspect(p *state.Peer) {
+	if !p.Suspected {
+		p.Suspected = true
+		l.st.Post(state.Suspected{Peer: p.ID})
 	}
 }
 
@@ -135,6 +148,9 @@ func (l *Liveness) pingIfDue(m *monitor, urgent bool) {
 	after, interval := quiet, pingInterval
 	if urgent {
 		after, interval = late, urgentPingInterval
+		if m.Watched {
+			after = 0
+		}
 	}
 	if !l.st.Reached(m.HeardAt+after, "liveness: heartbeat late") {
 		return

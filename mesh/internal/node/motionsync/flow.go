@@ -39,6 +39,7 @@ type flow struct {
 	moversAt      time.Duration // when entities were last sampled
 	pace          sampling.Pace
 	usualDistance float64
+	shunning      bool // as the last datagram said
 	sentAt        [timedDatagrams]time.Duration
 	beatAt        time.Duration // when a digest last left
 	lossOut       float64
@@ -59,7 +60,7 @@ type flow struct {
 }
 
 func newFlow(p *state.Peer, now time.Duration) *flow {
-	p.ArrivedAt = now
+	p.ArrivedAt, p.ConfirmedAt = now, now
 	return &flow{Peer: p, beatAt: now, urgent: urgentReports, movers: map[state.EntityKey]*sampling.Sender{}}
 }
 

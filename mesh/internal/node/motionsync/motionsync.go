@@ -171,6 +171,9 @@ func (s *Sync) reviewFlow(f *flow) {
 		s.sharedAt = 0
 		s.Alarm.WakeBy(now, "motionsync: new viewer")
 	}
+	if f.shunning != f.isShunned() {
+		s.Alarm.WakeBy(now, "motionsync: shun")
+	}
 	inSight := s.st.InSight(f.Peer)
 	if inSight && !f.inSight && now-f.sampledAt > stoppedAfter {
 		f.Track = sampling.Track{} // it is left over from an earlier visit

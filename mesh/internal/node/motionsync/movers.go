@@ -6,7 +6,6 @@ import (
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
-	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
@@ -127,9 +126,9 @@ func (s *Sync) addMovers(out *outgoing) {
 	}
 }
 
-func (s *Sync) trackMover(from peer.ID, sample *sampling.Sample) {
+func (s *Sync) trackMover(from *state.Peer, sample *sampling.Sample) {
 	key := state.EntityKey{Zone: zone.Index(sample.Zone), Tag: sample.Tag}
-	if s.st.Host(key.Zone) != from || s.st.Tagged(key) == "" {
+	if s.st.Host(key.Zone) != from.ID || s.st.Tagged(key) == "" {
 		s.st.Drop(stats.NotShared) // routine while a host changes or a spawn is on its way
 		return
 	}
@@ -140,6 +139,9 @@ func (s *Sync) trackMover(from peer.ID, sample *sampling.Sample) {
 		s.st.Drop(stats.Stale)
 	default:
 		m.source = source{Subject: sampling.Subject{State: sample.State, Teleports: sample.Teleports}, at: s.st.Now.Local}
+		if sample.Vel != (motion.Vec{}) && sample.Pace == 0 {
+			from.MoverAt = s.st.Now.Local
+		}
 	}
 }
 

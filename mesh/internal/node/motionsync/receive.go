@@ -27,6 +27,7 @@ type incoming struct {
 	numbered bool // a frame has shown the datagram's number
 	fresh    bool // and it was the newest yet
 	pinged   bool
+	shuns    bool
 }
 
 // receive decodes a datagram. The frames before a bad one count.
@@ -47,8 +48,21 @@ func (s *Sync) receive(f *flow, frames []byte) {
 			break
 		}
 	}
+	if in.fresh {
+		s.confirm(f.Peer, in.shuns)
+	}
 	if in.pinged {
 		s.answerPing(f)
+	}
+}
+
+func (s *Sync) confirm(p *state.Peer, shuns bool) {
+	if shuns != p.Shuns {
+		p.Shuns = shuns
+		s.st.ReviewNow()
+	}
+	if !shuns {
+		p.ConfirmedAt = s.st.Now.Local
 	}
 }
 
@@ -79,6 +93,8 @@ func (s *Sync) take(in *incoming, frame *wire.Frame) {
 		}
 	case wire.FramePing:
 		in.pinged = true
+	case wire.FrameShun:
+		in.shuns = true
 	case wire.FrameGame:
 		s.st.Post(state.MessageReceived{From: in.Info, Game: frame.Game})
 	case wire.FrameCarried:
@@ -111,7 +127,7 @@ func (s *Sync) takeSample(in *incoming, sample *sampling.Sample) {
 		s.st.Drop(stats.FarFuture)
 	case !s.isFresh(in, sample.Seq):
 	case sample.Entity:
-		s.trackMover(in.ID, sample)
+		s.trackMover(in.Peer, sample)
 	default:
 		s.trackPlayer(in.flow, sample)
 		s.compare(in.Peer, sample.Seq, sample.Tag)

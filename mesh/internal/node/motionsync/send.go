@@ -34,7 +34,7 @@ func (s *Sync) Flush() {
 			out.addSample(&player, state.EntityKey{Zone: occupied, Tag: out.digest()}, false)
 			f.sender.Sent(now, &player, rate)
 			f.beatAt = now
-		} else if now-f.beatAt >= beatInterval {
+		} else if now-f.beatAt >= beatInterval || f.shunning != f.isShunned() {
 			out.addBeat()
 			f.beatAt = now
 		}
@@ -46,6 +46,11 @@ func (s *Sync) Flush() {
 	}
 	s.Alarm.WakeBy(now+tick, "motionsync: tick")
 }
+
+// isShunned reports whether the peer must be told that this node no longer counts
+// on it. A host that was replaced while it was silent learns that from the first
+// datagram, before it can take that for a sign of its majority.
+func (f *flow) isShunned() bool { return f.Outdated && f.KnowsStanding() }
 
 // answerPing sends a beat out of turn. The idle refresh keeps its own time, since
 // it is what shows a player at rest.
@@ -77,6 +82,10 @@ func (out *outgoing) withRoom(size int) *state.SendDatagram {
 	}
 	if out.datagram == nil {
 		out.datagram = out.st.NewDatagram(out.flow.Peer)
+		out.flow.shunning = out.flow.isShunned()
+		if out.flow.shunning {
+			out.datagram.Frames = wire.AppendShun(out.datagram.Frames)
+		}
 	}
 	return out.datagram
 }

@@ -42,13 +42,17 @@ func (pr *Presence) ownProfile() *wire.Profile {
 func (pr *Presence) own() *wire.Presence {
 	m := &wire.Presence{Occupied: pr.st.Occupied}
 	for _, z := range pr.st.Zones.Values() {
-		m.Zones = append(m.Zones, membership(z))
+		m.Zones = append(m.Zones, pr.membership(z))
 	}
 	return m
 }
 
-func membership(z *state.Zone) wire.Membership {
-	return wire.Membership{Zone: z.Index, Seniority: z.Seniority}
+func (pr *Presence) membership(z *state.Zone) wire.Membership {
+	return wire.Membership{
+		Zone:      z.Index,
+		Seniority: z.Seniority,
+		Standing:  wire.Standing{Firm: z.Firm, Hosting: z.Host == pr.st.Self.ID, Delayed: z.Delayed, Root: z.Root},
+	}
 }
 
 // Handle takes an event.
@@ -110,6 +114,6 @@ func (pr *Presence) Review() {
 }
 
 func (pr *Presence) isAnnounced() bool {
-	same := func(m wire.Membership, z *state.Zone) bool { return m == membership(z) }
+	same := func(m wire.Membership, z *state.Zone) bool { return m == pr.membership(z) }
 	return pr.announced.Occupied == pr.st.Occupied && slices.EqualFunc(pr.announced.Zones, pr.st.Zones.Values(), same)
 }

@@ -1,6 +1,9 @@
 package repair
 
 import (
+	"slices"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -19,19 +22,33 @@ type contact struct {
 	peer peer.ID
 	// isLinked says that a link is open and the peer has said where it is, and
 	// isMember that this is in the zone.
-	isLinked, isMember bool
-	isResponsive       bool
+	isLinked, isMember     bool
+	isResponsive, isBarred bool
+	isListed               bool // by the directory, and not a member by its own word
 	// cache is the directory's word, of a peer that isn't a member.
 	cache cacheVersion
+	// isKeeper says that its store keeps the room, and isMissing that the zone's
+	// standing waits for it.
+	isKeeper, isMissing bool
+	// supports says that it is a member that counts towards the majority.
+	supports bool
 }
 
 // contactsOf returns a zone's members by their own word, then the others that
-// the directory lists. The next call overwrites them.
-func (r *Repair) contactsOf(z zone.Index) []contact {
+// the directory lists, the missing fellows and the keepers. The next call overwrites them.
+func (r *Repair) contactsOf(in *state.Zone) []contact {
+	z := in.Index
 	r.contacts = r.contacts[:0]
 	for _, p := range r.st.Peers.Values() {
 		if p.IsMember(z) {
-			r.contacts = append(r.contacts, contact{peer: p.ID, isLinked: true, isMember: true, isResponsive: !p.Suspected})
+			r.contacts = append(r.contacts, contact{
+				peer:         p.ID,
+				isLinked:     true,
+				isMember:     true,
+				isResponsive: !p.Suspected,
+				isBarred:     r.st.IsBarred(p),
+				supports:     p.Supports(z),
+			})
 		}
 	}
 	listing := r.st.Listing(z)
@@ -49,7 +66,30 @@ func (r *Repair) contactsOf(z zone.Index) []contact {
 			dialed++
 		}
 	}
+	for _, id := range in.Missing {
+		r.find(z, id).isMissing = true
+	}
+	if r.hasSaves(in) {
+		for _, k := range r.st.Keepers() {
+			r.find(z, k.Peer).isKeeper = true
+		}
+	}
 	return r.contacts
+}
+
+// hasSaves reports whether a zone can have records to save. Whatever is spawned
+// there comes from something that was placed.
+func (r *Repair) hasSaves(z *state.Zone) bool { return len(r.st.World.Placed(z.Index)) > 0 }
+
+// find returns a peer's contact, which it adds if need be.
+func (r *Repair) find(z zone.Index, id peer.ID) *contact {
+	i := slices.IndexFunc(r.contacts, func(c contact) bool { return c.peer == id })
+	if i < 0 {
+		i = len(r.contacts)
+		r.addListed(z, id, noCache)
+		r.contacts[i].isListed = false
+	}
+	return &r.contacts[i]
 }
 
 func (r *Repair) addListed(z zone.Index, id peer.ID, cache cacheVersion) {
@@ -62,5 +102,6 @@ func (r *Repair) addListed(z zone.Index, id peer.ID, cache cacheVersion) {
 		isLinked:     p != nil && p.HasPresence,
 		isResponsive: r.st.Responsive(id),
 		cache:        cache,
+		isListed:     true,
 	})
 }

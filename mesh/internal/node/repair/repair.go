@@ -14,6 +14,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -31,8 +32,9 @@ const (
 type Repair struct {
 	st       *state.State
 	zones    ordered.Map[zone.Index, *zoneSync]
-	contacts []contact // scratch
-	lastPull uint32    // numbers them
+	contacts []contact      // scratch
+	sources  []state.Source // scratch
+	lastPull uint32         // numbers them
 
 	responses []*response
 
@@ -74,6 +76,8 @@ func (r *Repair) Handle(e state.Event) {
 		// The node's presence is ahead of these pulls on every link. So whoever
 		// answers has already seen that it is outranked, and stopped writing.
 		r.startSync(r.zones.Get(e.Zone.Index))
+	case state.Reload:
+		r.reload(r.zones.Get(e.Zone.Index))
 	case state.SteppedDown:
 		if e.Zone.Synced {
 			e.Zone.Syncing = false // it was only for the takeover
@@ -99,7 +103,12 @@ func (r *Repair) linkClosed(id peer.ID) {
 	r.responses = slices.DeleteFunc(r.responses, func(resp *response) bool { return resp.to == id })
 	for _, z := range r.zones.Values() {
 		if s := z.sources[id]; s != nil {
-			s.isMember = false
+			s.isMember, s.isKeeper = false, false
+			s.isStale = s.isStale || s.supports
+			if s.isStale {
+				r.needFreshAnswer(s)
+			}
+			s.supports = false
 			s.asked = 0
 		}
 	}
@@ -111,6 +120,8 @@ func (r *Repair) woke() {
 	for _, z := range r.zones.Values() {
 		z.Synced = false
 		clear(z.sources)
+		z.Sources = nil
+		z.KeeperRoot = stamps.Unrooted
 		r.startSync(z)
 	}
 }
@@ -133,15 +144,16 @@ func (r *Repair) repairIfDue(p *state.Peer) {
 	r.repairs++
 	for _, z := range r.st.Zones.Values() {
 		if p.IsMember(z.Index) {
-			r.pull(p.ID, z, true)
+			r.pull(p, z, wire.Pull{Mutual: true})
 		}
 	}
 	r.st.Post(state.RepairStarted{Peer: p})
 }
 
-// pull returns the number of the pull that it sends.
-func (r *Repair) pull(from peer.ID, z *state.Zone, mutual bool) uint32 {
+// pull fills in a Pull that has its flags, sends it, and returns its number.
+func (r *Repair) pull(from *state.Peer, z *state.Zone, m wire.Pull) uint32 {
 	r.lastPull++
-	r.st.Send(from, &wire.Pull{Zone: z.Index, Round: r.lastPull, Mutual: mutual, Digests: z.Replica.Digests()})
+	m.Zone, m.Round, m.Digests = z.Index, r.lastPull, z.Replica.Digests(from)
+	r.st.Send(from.ID, &m)
 	return r.lastPull
 }

@@ -78,7 +78,7 @@ func TestAPullIsAnsweredWithWhatDiffersOnceTheLinkHasDrained(t *testing.T) {
 	z.Replica.Put(parttest.Count("count", 1, 5))
 
 	p.Backlog = busyBacklog
-	r.Receive(p, &wire.Pull{Zone: parttest.Hall, Round: 9, Digests: theirs.Digests()})
+	r.Receive(p, &wire.Pull{Zone: parttest.Hall, Round: 9, Digests: theirs.Digests(p)})
 	r.Wait(time.Second)
 	if early := parttest.Sent[*wire.Records](r, p); len(early) > 0 {
 		t.Fatal("it added to a busy link")

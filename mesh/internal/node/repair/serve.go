@@ -99,7 +99,7 @@ func (r *Repair) mustWait(resp *response) bool {
 		return true
 	}
 	// A newcomer that answered before its store had would speak for the defaults.
-	z := r.st.Zones.Get(resp.pull.Zone)
+	z := r.st.Open(resp.pull.Zone)
 	return z != nil && !z.Synced && z.AwaitsStore(r.st.Now)
 }
 
@@ -107,10 +107,13 @@ func (r *Repair) mustWait(resp *response) bool {
 // it was the last.
 func (r *Repair) sendRecords(resp *response) (last bool) {
 	held := r.st.Held(resp.pull.Zone)
-	if held == nil || held.Digests() == resp.pull.Digests {
+	if held == nil {
 		return true
 	}
-	ours, theirs := held.Digests(), &resp.pull.Digests
+	ours, theirs := held.Digests(r.st.Peers.Get(resp.to)), resp.pull.Digests
+	if ours == theirs {
+		return true
+	}
 	if !resp.hasBegun() {
 		resp.began = ours
 	}
@@ -134,10 +137,14 @@ func (r *Repair) sendRecords(resp *response) (last bool) {
 
 // finish ends an answer, and pulls in return if that was asked for.
 func (r *Repair) finish(resp *response) {
-	pull := resp.pull
-	z := r.st.Zones.Get(pull.Zone)
-	r.st.Send(resp.to, &wire.Pulled{Zone: pull.Zone, Round: pull.Round, Hosting: z != nil && z.Writing()})
-	if z != nil && pull.Mutual && z.Replica.Digests() != pull.Digests {
-		r.pull(resp.to, z, false)
+	pull, to := resp.pull, r.st.Peers.Get(resp.to)
+	end := &wire.Pulled{Zone: pull.Zone, Round: pull.Round}
+	z := r.st.Open(pull.Zone)
+	if z != nil {
+		end.Hosting, end.Root = z.Writing(), z.OwnRoot
+	}
+	r.st.Send(resp.to, end)
+	if z != nil && pull.Mutual && z.Replica.Digests(to) != pull.Digests {
+		r.pull(to, z, wire.Pull{})
 	}
 }

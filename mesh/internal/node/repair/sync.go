@@ -2,16 +2,25 @@ package repair
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
 const (
 	// syncTimeout is the longest that a sync waits for answers.
 	syncTimeout = 5 * time.Second
+	// barredTimeout is that for a host that was replaced for answering nothing.
+	barredTimeout = time.Second
+	// delayedAfter is when a takeover's sync is announced as slow.
+	delayedAfter = time.Second
+	// keeperFreshFor is how long a keeper's answer serves, and how soon it is asked
+	// again if its store was failing.
+	keeperFreshFor, keeperRetry = time.Second, 5 * time.Second
 	// headStart is how long a newcomer's first pull goes alone. Once that is
 	// answered, the others find little left to send.
 	headStart = 500 * time.Millisecond
@@ -26,7 +35,7 @@ const (
 // from as it appears.
 type zoneSync struct {
 	*state.Zone
-	timeoutAt time.Duration
+	beganAt time.Duration
 	// vouched says that a working host has answered this sync.
 	vouched bool
 	sources map[peer.ID]*source
@@ -37,10 +46,14 @@ type zoneSync struct {
 
 // source is one other holder of a zone. Its numbers are those of pulls.
 type source struct {
-	needed, asked, answered uint32
-	isMember                bool
-	cache                   cacheVersion
-	seenIn                  uint32 // the last review in which it was a contact
+	needed, asked, answered      uint32
+	isMember, supports, isKeeper bool
+	// isStale says that it may have records that no answer so far has covered.
+	isStale             bool
+	askedAt, answeredAt time.Duration
+	answeredAsOf        time.Duration // the askedAt of the last answer
+	cache               cacheVersion
+	seenIn              uint32 // the last review in which it was a contact
 }
 
 func (s *source) isPending() bool { return s.answered < s.needed }
@@ -51,9 +64,9 @@ func (r *Repair) needFreshAnswer(s *source) { s.needed = r.lastPull + 1 }
 func (r *Repair) startSync(z *zoneSync) {
 	z.Syncing = true
 	z.vouched = false
-	z.timeoutAt = r.st.Now.Local + syncTimeout
+	z.beganAt = r.st.Now.Local
 	for _, s := range z.sources {
-		if s.cache == noCache { // a cache doesn't change, so once is enough
+		if s.cache == noCache || s.isKeeper { // a cache doesn't change, so once is enough
 			r.needFreshAnswer(s)
 		}
 	}
@@ -74,9 +87,14 @@ func (r *Repair) reviewSync(z *zoneSync) {
 	case !z.Syncing:
 	case r.isComplete(z, awaitsPeers):
 		r.finishSync(z)
-	case r.st.Reached(z.timeoutAt, "repair: sync timeout"):
+	case r.st.Reached(z.beganAt+syncTimeout, "repair: sync timeout"):
 		r.st.Post(state.SyncTimedOut{Zone: z.Zone})
 		r.finishSync(z)
+	}
+	delayed := z.Hosting && z.Syncing && r.st.Reached(z.beganAt+delayedAfter, "repair: takeover delayed")
+	if delayed != z.Delayed {
+		z.Delayed = delayed
+		r.st.ReviewNow()
 	}
 }
 
@@ -84,31 +102,108 @@ func (r *Repair) isComplete(z *zoneSync, awaitsPeers bool) bool {
 	if z.AwaitsStore(r.st.Now) {
 		return false
 	}
-	return z.vouched || r.st.Listing(z.Index).Current && !awaitsPeers
+	// A takeover waits for no listing: the members that matter are known by then.
+	knowsWhomToAsk := z.Synced || r.st.Listing(z.Index).Current
+	return z.vouched || knowsWhomToAsk && !awaitsPeers
 }
 
 // pullFromSources reports whether an answer is still to be expected.
 func (r *Repair) pullFromSources(z *zoneSync) (awaitsPeers bool) {
 	z.reviews++
-	for _, c := range r.contactsOf(z.Index) {
+	awaitsKeeper := false
+	sources := r.sources[:0]
+	for _, c := range r.contactsOf(z.Zone) {
 		s := r.sourceFor(z, c)
-		// One that is only listed matters to a sync. Later it will say where it is.
-		matters := c.isMember || c.cache != noCache || z.Syncing
-		if !s.isPending() || !matters {
+		if c.isRemoteKeeper() {
+			r.reviewKeeper(z, c, s)
+		}
+		if !c.isMereKeeper() {
+			sources = append(sources, state.Source{Peer: c.peer, Answered: !s.isStale, AskedAt: s.answeredAsOf})
+		}
+		if !s.isPending() || !z.caresFor(c) {
 			continue
 		}
-		if c.isResponsive {
+		if r.mayAwait(z, c) {
 			awaitsPeers = true
-		}
-		if c.isResponsive && c.cache != noCache && (z.Syncing || z.Hosting) {
-			r.st.WantLink(c.peer) // nothing else would link to a mere cache
+			awaitsKeeper = awaitsKeeper || c.isRemoteKeeper()
+			r.dial(z, c)
 		}
 		if c.isLinked && s.asked < s.needed && r.mayPull(z) {
-			r.ask(z, c.peer, s)
+			r.ask(z, c, s)
 		}
 	}
 	maps.DeleteFunc(z.sources, func(_ peer.ID, s *source) bool { return s.seenIn != z.reviews })
+	if !slices.Equal(sources, z.Sources) || awaitsKeeper != z.AwaitsKeeper {
+		z.Sources = append(z.Sources[:0], sources...)
+		z.AwaitsKeeper = awaitsKeeper
+		r.st.ReviewNow()
+	}
+	r.sources = sources
 	return awaitsPeers
+}
+
+func (c contact) isRemoteKeeper() bool { return c.isKeeper && !c.isMember }
+
+// isMereKeeper reports whether nothing else speaks for the contact. A keeper that
+// can't be reached leaves a zone unrooted, but not provisional.
+func (c contact) isMereKeeper() bool {
+	return c.isRemoteKeeper() && !c.isListed && !c.isMissing
+}
+
+// caresFor reports whether a contact is worth a pull. One that is only listed as
+// a member matters to a sync; later it will say where it is.
+func (z *zoneSync) caresFor(c contact) bool {
+	if c.isMereKeeper() {
+		return z.Syncing || z.Hosting || !z.Firm
+	}
+	return c.isMember || c.cache != noCache || c.isMissing || z.Syncing
+}
+
+// mayAwait reports whether an answer can be expected. Nobody can dial a missing
+// fellow that isn't listed.
+func (r *Repair) mayAwait(z *zoneSync, c contact) bool {
+	if c.isBarred && r.st.Reached(z.beganAt+barredTimeout, "repair: stop waiting for a barred host") {
+		return false
+	}
+	return c.isResponsive && (c.isLinked || c.isListed || c.isKeeper)
+}
+
+// dial asks for a link to a source that shares no zone, and that nothing else would link to.
+func (r *Repair) dial(z *zoneSync, c contact) {
+	if c.isMember || c.cache == noCache && !c.isKeeper {
+		return
+	}
+	// A newcomer gets the save from the zone's host, if there is one.
+	isLeftToHost := c.isMereKeeper() && !z.Synced && len(r.st.Listing(z.Index).Members) > 0 && !z.isAnsweredByMembers()
+	if !isLeftToHost && (z.Syncing || z.Hosting || !z.Firm) {
+		r.st.WantLink(c.peer)
+	}
+}
+
+func (z *zoneSync) isAnsweredByMembers() bool {
+	return slices.ContainsFunc(z.Sources, func(s state.Source) bool { return s.Answered })
+}
+
+// reviewKeeper keeps a host linked to a keeper, to send it the commits, and the
+// heir too, so that its takeover needn't dial.
+func (r *Repair) reviewKeeper(z *zoneSync, c contact, s *source) {
+	if z.Hosting || z.Heir == r.st.Self.ID {
+		r.st.WantLink(c.peer)
+	}
+	isUnrooted := z.Hosting && z.Root < stamps.Rooted
+	if isUnrooted && !s.isPending() && r.st.Reached(s.answeredAt+keeperRetry, "repair: ask a keeper again") {
+		r.needFreshAnswer(s)
+	}
+}
+
+// reload asks the keepers afresh.
+func (r *Repair) reload(z *zoneSync) {
+	for _, s := range z.sources {
+		if s.isKeeper && r.st.Now.Local > s.answeredAt+keeperFreshFor {
+			r.needFreshAnswer(s)
+			z.KeeperRoot = stamps.Unrooted
+		}
+	}
 }
 
 // sourceFor brings what is known of a source up to date with a contact.
@@ -120,11 +215,19 @@ func (r *Repair) sourceFor(z *zoneSync, c contact) *source {
 		z.sources[c.peer] = s
 	}
 	hasEntered := c.isMember && !s.isMember
+	isBackInTouch := c.supports && !s.supports
 	hasNewCache := c.cache != noCache && c.cache != s.cache
-	if isNew || hasEntered || hasNewCache {
+	isNewKeeper := c.isRemoteKeeper() && !s.isKeeper
+	hasSlippedAway := c.isMissing && !c.isMember && s.isMember
+	if isNew || hasEntered || isBackInTouch || hasNewCache || isNewKeeper || hasSlippedAway {
 		r.needFreshAnswer(s)
+		s.isStale = true
 	}
-	s.isMember, s.cache, s.seenIn = c.isMember, c.cache, z.reviews
+	if c.isMember && !c.supports {
+		s.isStale = true
+	}
+	s.isMember, s.supports, s.isKeeper = c.isMember, c.supports, c.isRemoteKeeper()
+	s.cache, s.seenIn = c.cache, z.reviews
 	return s
 }
 
@@ -132,11 +235,12 @@ func (r *Repair) mayPull(z *zoneSync) bool {
 	return z.Synced || r.st.Reached(z.headStartUntil, "repair: first pull's head start")
 }
 
-func (r *Repair) ask(z *zoneSync, id peer.ID, s *source) {
+func (r *Repair) ask(z *zoneSync, c contact, s *source) {
 	if z.headStartUntil == 0 {
 		z.headStartUntil = r.st.Now.Local + headStart
 	}
-	s.asked = r.pull(id, z.Zone, z.Hosting)
+	s.askedAt = r.st.Now.Local
+	s.asked = r.pull(r.st.Peers.Get(c.peer), z.Zone, wire.Pull{Mutual: z.Hosting, Keep: c.isRemoteKeeper()})
 }
 
 func (r *Repair) pulled(from peer.ID, m *wire.Pulled) {
@@ -146,6 +250,14 @@ func (r *Repair) pulled(from peer.ID, m *wire.Pulled) {
 	}
 	s := z.sources[from]
 	s.answered = max(s.answered, m.Round)
+	s.answeredAt = r.st.Now.Local
+	if m.Round == s.asked {
+		s.answeredAsOf = s.askedAt
+	}
+	s.isStale = s.isStale && s.isPending()
+	if s.isKeeper && state.MayKeep(r.st.Info(from).Role) {
+		z.KeeperRoot = max(z.KeeperRoot, m.Root)
+	}
 	z.headStartUntil = r.st.Now.Local
 	// A working host has merged with everyone, so a newcomer needn't wait on
 	// a member that it can't reach.

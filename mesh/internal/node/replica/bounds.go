@@ -16,6 +16,10 @@ func (r *Replicas) Bounds() []state.Bound {
 		replicas = append(replicas, j.Replica)
 		bounds = append(bounds, state.Bound{What: "queued inputs in a zone", Count: len(j.queue), Limit: senders * maxQueued})
 	}
+	bounds = append(bounds, state.Bound{What: "kept zones", Count: r.kept.Len(), Limit: maxKept})
+	for _, k := range r.kept.Values() {
+		replicas = append(replicas, k.Replica)
+	}
 	for _, p := range replicas {
 		spawned := state.Bound{What: "spawned entities in a zone", Limit: int(state.ForMerges) * state.MaxSpawned}
 		bytes := state.Bound{What: "bytes of records in a zone", Limit: int(state.ForMerges) * state.MaxBytes}

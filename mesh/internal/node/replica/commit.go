@@ -7,6 +7,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/motion"
@@ -36,6 +37,46 @@ func (r *Replicas) commit(j *joined, before *entity.Record, c entity.Commit, in 
 }
 
 func (r *Replicas) write(j *joined, before, after *entity.Record, in entity.InputID) {
+	after.Stamp = r.standing(j, after).Next(before.Stamp)
+	r.writeStamped(j, before, after, in)
+}
+
+// standing returns how the node stands as the writer of a record.
+func (r *Replicas) standing(j *joined, rec *entity.Record) stamps.Writer {
+	w := j.writer
+	if !j.isSaved(rec) {
+		w.Root = stamps.Rooted // there is no save to have missed
+	}
+	return w
+}
+
+// restamp gives the records that have survived the stamps that they would get now.
+func (r *Replicas) restamp(j *joined) {
+	if !j.needsRestamp() {
+		return
+	}
+	budget := frameBudget
+	for _, rec := range slices.Clone(j.Replica.Records()) {
+		if budget > 0 && r.standing(j, rec).WouldRaise(rec.Stamp) {
+			budget--
+			r.write(j, rec, rec.Overrule(rec.Stamp, r.writer(j)), entity.InputID{})
+		}
+	}
+	if budget > 0 {
+		j.restampedAs = new(j.writer)
+	}
+	// On their own, so that the members can tell this from a rollback.
+	r.publish(j)
+}
+
+func (j *joined) needsRestamp() bool {
+	return j.Firm && (j.restampedAs == nil || j.restampedAs.Root != j.Root)
+}
+
+func (r *Replicas) writeStamped(j *joined, before, after *entity.Record, in entity.InputID) {
+	if !j.Firm {
+		j.restampedAs = nil
+	}
 	r.st.Post(state.Committed{Zone: j.Index, Before: before, After: after, Input: in})
 	r.put(j, after)
 }

@@ -19,12 +19,12 @@ func (r *Replicas) trusts(j *joined, from peer.Info) bool {
 	if !r.st.World.Zone(j.Index).Dedicated || from.Role == peer.Dedicated {
 		return true
 	}
-	return !j.hasWorkingHost()
+	return !j.hasWorkingHost() && !r.isKept(j)
 }
 
 func (j *joined) hasWorkingHost() bool {
 	if j.Hosting {
-		return j.Writing()
+		return j.Writing() && j.HasBeenFirm // until then it may be missing what the members hold
 	}
 	return !j.Host.IsZero()
 }
@@ -35,22 +35,30 @@ func (r *Replicas) dispute(j *joined, rec *entity.Record) {
 		return
 	}
 	r.st.Drop(stats.Forged)
-	if len(j.disputed) < maxDisputed {
-		j.disputed = append(j.disputed, rec)
+	j.addDisputed(rec)
+}
+
+func (h *hosting) addDisputed(rec *entity.Record) {
+	if len(h.disputed) < maxDisputed {
+		h.disputed = append(h.disputed, rec)
 	}
 }
 
 func (r *Replicas) overrule(j *joined) {
+	if !j.Firm {
+		j.disputed = nil // they may be another host's, who had the majority
+	}
 	for _, rec := range j.disputed {
 		held := j.Replica.Get(rec.ID)
 		if held == nil {
 			held = &entity.Record{ID: rec.ID, Birth: rec.Birth, Gone: rec.Birth != nil}
 		}
-		if held.Stamp.Compare(rec.Stamp) >= 0 {
+		if held.Stamp.Compare(rec.Stamp) > 0 {
 			continue
 		}
 		if next := held.Overrule(rec.Stamp, r.writer(j)); j.Replica.Fits(state.ForMerges, next) {
-			r.write(j, held, next, entity.InputID{})
+			next.Stamp = r.standing(j, next).Next(rec.Stamp)
+			r.writeStamped(j, held, next, entity.InputID{})
 		}
 	}
 	j.disputed = nil

@@ -9,6 +9,7 @@ import (
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
@@ -32,6 +33,7 @@ type hosting struct {
 	queue    []queued
 	disputed []*entity.Record
 	exports  map[uint64]export // by the output's ID
+	writer   stamps.Writer     // as of this frame
 }
 
 // run is a sender's current pass through its inputs.
@@ -107,18 +109,23 @@ func (r *Replicas) enqueue(from peer.ID, in *wire.Input) {
 // node hosts. It is the only way into the game's code.
 func (r *Replicas) RunHandlers() {
 	for _, j := range r.zones.Values() {
-		if j.Writing() && j.hasWork() {
+		if j.Writing() && !j.Contested && j.hasWork() {
 			r.runHandlers(j)
 		}
 	}
 }
 
 func (j *joined) hasWork() bool {
-	return len(j.queue) > 0 || len(j.disputed) > 0 || len(j.Replica.Busy()) > 0
+	return j.needsRestamp() || len(j.queue) > 0 || len(j.disputed) > 0 || len(j.Replica.Busy()) > 0
 }
 
 func (r *Replicas) runHandlers(j *joined) {
+	j.writer = stamps.Writer{ID: r.st.Self.ID, Firm: j.Firm, Lease: j.Lease(r.st.Now), Root: j.Root}
 	r.overrule(j)
+	r.restamp(j)
+	if !r.st.IsFirm(j.Zone) {
+		r.turnAwayFirmOnly(j)
+	}
 	n := min(len(j.queue), frameBudget)
 	inputs := j.queue[:n]
 	j.queue = j.queue[n:]
@@ -127,12 +134,28 @@ func (r *Replicas) runHandlers(j *joined) {
 		j.runs[q.from].queued--
 		results = append(results, r.answer(j, q))
 	}
-	r.releaseLeavers(j)
+	// A provisional host may be the one who has left.
+	if j.Firm {
+		r.releaseLeavers(j)
+	}
 	r.runOutputs(j)
 	// Records first, so that a sender sees the effect by the time of the result.
 	r.publish(j)
 	for i, result := range results {
 		r.st.Send(inputs[i].from, result)
+	}
+}
+
+// turnAwayFirmOnly ends the runs of senders who would rather wait than be rolled back.
+func (r *Replicas) turnAwayFirmOnly(j *joined) {
+	for {
+		i := slices.IndexFunc(j.queue, func(q queued) bool { return q.FirmOnly })
+		if i < 0 {
+			return
+		}
+		q := j.queue[i]
+		j.endRun(q.from)
+		r.st.Send(q.from, &wire.NotHost{Zone: j.Index, Run: q.Run})
 	}
 }
 

@@ -1,11 +1,13 @@
 package replica
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
@@ -15,7 +17,8 @@ const farFuture = 24 * time.Hour
 
 // mergeAll takes each record of a message that beats the one held.
 func (r *Replicas) mergeAll(from peer.Info, m *wire.Records) {
-	j := r.zones.Get(m.Zone)
+	r.keepFor(from.ID, m.Zone)
+	j := r.open(m.Zone)
 	if j == nil {
 		r.st.Drop(stats.NotShared)
 		return
@@ -23,7 +26,10 @@ func (r *Replicas) mergeAll(from peer.Info, m *wire.Records) {
 	trusted := r.trusts(j, from)
 	for _, rec := range m.Records {
 		switch {
-		case !r.isValid(j, rec) || !r.isNews(j, rec):
+		case !r.isValid(j, rec) || r.isKept(j) && !j.isSaved(rec):
+		case j.isTwin(rec):
+			r.resolveTwins(j, rec, trusted)
+		case !r.isNews(j, rec):
 		case trusted:
 			r.merge(j, state.Merged{Zone: j.Index, Record: rec})
 		default:
@@ -43,8 +49,12 @@ func (r *Replicas) restore(j *joined, records []*entity.Record) {
 			continue
 		}
 		rec := d.Restore(stored)
+		if err := d.Check(rec); err != nil {
+			r.st.Post(state.Unusable{Entity: rec.ID, Err: err})
+			continue
+		}
 		r.st.Post(state.Restored{Zone: j.Index, Record: rec})
-		if r.isValid(j, rec) && r.isNews(j, rec) && r.merge(j, state.Merged{Zone: j.Index, Record: rec, FromStore: true}) {
+		if r.isNews(j, rec) && r.merge(j, state.Merged{Zone: j.Index, Record: rec, FromStore: true}) {
 			j.unsent = append(j.unsent, rec.ID)
 		}
 	}
@@ -81,7 +91,37 @@ func (r *Replicas) merge(j *joined, e state.Merged) bool {
 		r.st.Drop(stats.Full)
 		return false
 	}
+	if held := j.Replica.Get(e.Record.ID); held != nil && !r.isKept(j) && r.rollsBack(j, held, e.Record) {
+		r.st.Post(state.RolledBack{Entity: held.ID})
+	}
+	if !stamps.IsRooted(e.Record.Stamp) {
+		j.restampedAs = nil
+	}
 	r.st.Post(e)
 	r.put(j, e.Record)
 	return true
+}
+
+func (r *Replicas) isKept(j *joined) bool { return r.st.Zones.Get(j.Index) != j.Zone }
+
+// isTwin reports whether a record has the stamp of the one held, and other content.
+// No host writes such a pair, but a store that was edited or a faulty peer can.
+func (j *joined) isTwin(rec *entity.Record) bool {
+	held := j.Replica.Get(rec.ID)
+	return held != nil && held.Stamp == rec.Stamp && compareContent(held, rec) != 0
+}
+
+func compareContent(a, b *entity.Record) int {
+	return bytes.Compare(wire.AppendRecord(nil, a), wire.AppendRecord(nil, b))
+}
+
+// resolveTwins has a host restamp its own, which settles it for stores and for
+// peers of the first release too. Without a host, the greater content wins.
+func (r *Replicas) resolveTwins(j *joined, rec *entity.Record, trusted bool) {
+	switch {
+	case j.Hosting:
+		j.addDisputed(rec)
+	case trusted && j.Host.IsZero() && compareContent(rec, j.Replica.Get(rec.ID)) > 0:
+		r.merge(j, state.Merged{Zone: j.Index, Record: rec})
+	}
 }

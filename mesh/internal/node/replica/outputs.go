@@ -84,7 +84,7 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 	expires := o.Due + entity.InputLife
 	// A timer can't run twice, so it needn't expire: it waits out an empty zone.
 	isExpired := !o.isTimer() && r.st.Now.Room >= expires
-	switch target := r.st.Locate(o.Target); {
+	switch target := r.st.Route(o.Target); {
 	case j.exports[o.ID] == ended:
 		delete(j.exports, o.ID)
 	case target == zone.None || isExpired:
@@ -102,6 +102,10 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 // deliver runs an output on an entity of its own zone, unless that has had it.
 func (r *Replicas) deliver(j *joined, target string, in entity.Input) {
 	d, rec := j.Replica.Lookup(target)
+	if d == nil {
+		r.st.Drop(stats.Output)
+		return
+	}
 	if rec.Recall(in.ID) != entity.Unseen {
 		return
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -24,6 +25,7 @@ import (
 type Replicas struct {
 	st    *state.State
 	zones ordered.Map[zone.Index, *joined]
+	kept  ordered.Map[zone.Index, *kept]
 }
 
 // joined is a zone that the node is a member of.
@@ -32,11 +34,19 @@ type joined struct {
 	hosting
 	// unsent holds the IDs of records that the members have yet to be sent.
 	unsent []string
+	// restampedAs is how the node stood when it last looked for stamps to raise,
+	// unless one has come since.
+	restampedAs *stamps.Writer
+	doubtful    doubtful
 }
 
 // New returns the replicas of a node that is in no zone.
 func New(st *state.State) *Replicas {
-	return &Replicas{st: st, zones: ordered.New[zone.Index, *joined](cmp.Compare)}
+	return &Replicas{
+		st:    st,
+		zones: ordered.New[zone.Index, *joined](cmp.Compare),
+		kept:  ordered.New[zone.Index, *kept](cmp.Compare),
+	}
 }
 
 // Handle takes an event.
@@ -45,6 +55,7 @@ func (r *Replicas) Handle(e state.Event) {
 	case state.Received:
 		r.receive(e.From, e.Message)
 	case state.ZoneEntered:
+		r.stopKeeping(e.Zone.Index)
 		r.uncache(e.Zone)
 		r.zones.Set(e.Zone.Index, &joined{Zone: e.Zone})
 	case state.ZoneLeft:
@@ -63,8 +74,8 @@ func (r *Replicas) Handle(e state.Event) {
 		if j := r.zones.Get(e.From); j != nil && j.Hosting {
 			j.exports[e.ID] = ended
 		}
-	case state.Loaded:
-		if j := r.zones.Get(e.Zone); j != nil && e.Err == nil {
+	case state.Restore:
+		if j := r.open(e.Zone); j != nil {
 			r.restore(j, e.Records)
 		}
 	}
@@ -74,6 +85,10 @@ func (r *Replicas) receive(from peer.Info, m wire.Message) {
 	switch m := m.(type) {
 	case *wire.Records:
 		r.mergeAll(from, m)
+	case *wire.Pull:
+		if m.Keep {
+			r.keepFor(from.ID, m.Zone)
+		}
 	case *wire.Input:
 		r.enqueue(from.ID, m)
 	}
@@ -82,17 +97,23 @@ func (r *Replicas) receive(from peer.Info, m wire.Message) {
 // Review expires records, and takes up or lays down the host's role as the
 // election says. It runs no handler.
 func (r *Replicas) Review() {
+	r.reviewKept()
 	for _, j := range r.zones.Values() {
-		for _, rec := range j.Replica.Expire(r.st.Now.Room) {
-			r.st.Post(state.Forgot{Zone: j.Index, Record: rec})
-		}
-		r.wakeForExpiry(j)
+		r.expire(j)
+		j.doubtful.review(j.Zone, r.st.Now)
 		if j.Host == r.st.Self.ID {
 			r.takeOver(j)
 		} else {
 			r.stepDown(j)
 		}
 	}
+}
+
+func (r *Replicas) expire(j *joined) {
+	for _, rec := range j.Replica.Expire(r.st.Now.Room) {
+		r.st.Post(state.Forgot{Zone: j.Index, Record: rec})
+	}
+	r.wakeForExpiry(j)
 }
 
 func (r *Replicas) wakeForExpiry(j *joined) {
@@ -121,19 +142,31 @@ func (r *Replicas) publish(j *joined) {
 	if len(j.unsent) == 0 {
 		return
 	}
-	members := r.st.Members(j.Index)
-	batch := wire.Batch{Zone: j.Index}
 	slices.Sort(j.unsent)
+	var records []*entity.Record
 	for _, id := range slices.Compact(j.unsent) {
-		rec := j.Replica.Get(id)
-		if rec == nil {
-			continue
+		if rec := j.Replica.Get(id); rec != nil {
+			records = append(records, rec)
 		}
+	}
+	j.unsent = j.unsent[:0]
+	r.sendRecords(r.st.Members(j.Index), j.Index, records)
+	if keepers := r.remoteKeepers(j.Index); len(keepers) > 0 {
+		r.sendRecords(keepers, j.Index, slices.DeleteFunc(records, func(rec *entity.Record) bool { return !j.isSaved(rec) }))
+	}
+}
+
+func (r *Replicas) sendRecords(to []*state.Peer, z zone.Index, records []*entity.Record) {
+	batch := wire.Batch{Zone: z}
+	for _, rec := range records {
 		if batch.Full() {
-			r.st.Multicast(members, batch.Take())
+			r.st.Multicast(to, batch.Take())
 		}
 		batch.Add(rec)
 	}
-	r.st.Multicast(members, batch.Take())
-	j.unsent = j.unsent[:0]
+	if !batch.Empty() {
+		r.st.Multicast(to, batch.Take())
+	}
 }
+
+func (j *joined) isSaved(rec *entity.Record) bool { return j.Replica.Define(rec).Class.Saved }

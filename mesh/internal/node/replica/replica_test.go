@@ -47,11 +47,13 @@ func TestWhichRecordsMerge(t *testing.T) {
 		record *entity.Record
 		want   int64
 	}{
-		"a greater stamp":  {parttest.Count("count", 11, 2), 2},
-		"the same stamp":   {parttest.Count("count", 10, 2), 1},
-		"a lesser stamp":   {parttest.Count("count", 9, 2), 1},
-		"a far-future one": {parttest.Count("count", 1<<50, 2), 1},
-		"another zone's":   {parttest.Count("barrels", 11, 2), 1},
+		"a greater stamp":                     {parttest.Count("count", 11, 2), 2},
+		"the same record":                     {parttest.Count("count", 10, 1), 1},
+		"the same stamp, and lesser content":  {parttest.Count("count", 10, 0), 1},
+		"the same stamp, and greater content": {parttest.Count("count", 10, 2), 2},
+		"a lesser stamp":                      {parttest.Count("count", 9, 2), 1},
+		"a far-future one":                    {parttest.Count("count", 1<<50, 2), 1},
+		"another zone's":                      {parttest.Count("barrels", 11, 2), 1},
 	} {
 		r, _, z := inHall(t)
 		r.Receive(r.Link(1, parttest.Hall), &wire.Records{Zone: parttest.Hall, Records: []*entity.Record{parttest.Count("count", 10, 1), c.record}})

@@ -5,11 +5,12 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 )
 
 const (
 	// failureTimeout is how long a failing store holds a sync up. Going on
-	// without it means writing from the defaults, over whatever was saved.
+	// without it means playing on the defaults, until the save comes and undoes that.
 	failureTimeout = 5 * time.Second
 	// freshFor is how long a load serves for the next sync too. It is shorter than
 	// it takes to find a host dead, whose last commit may be only in the store.
@@ -31,7 +32,7 @@ type load struct {
 // refresh has a zone loaded for a sync.
 func (s *Saves) refresh(z *state.Zone) {
 	l := s.loads.Get(z.Index)
-	if l == nil {
+	if l == nil || l.Zone != z {
 		l = &load{Zone: z}
 		s.loads.Set(z.Index, l)
 	} else if s.st.Now.Local-l.loadedAt < freshFor {
@@ -90,15 +91,51 @@ func (s *Saves) startLoad(l *load) {
 
 func (s *Saves) loaded(e state.Loaded) {
 	delete(s.loading, e.Zone)
-	s.note(&s.reads, "loading", e.Err)
-	if l := s.loads.Get(e.Zone); l != nil && e.Err == nil {
-		if l.asked {
-			l.needed = false
-			l.loadedAt = l.beganAt
-		}
-		s.stored(e.Records)
+	err := s.noteSkipped(e.Err)
+	s.note(&s.reads, "loading", err)
+	switch l := s.loads.Get(e.Zone); {
+	case l == nil:
+	case err != nil:
+		l.OwnRoot = stamps.Unrooted
+	default:
+		s.restore(l, e.Records)
 	}
 	for _, l := range s.loads.Values() {
 		l.AwaitStoreUntil = s.awaitUntil(l)
 	}
+}
+
+func (s *Saves) restore(l *load, stored []*entity.Record) {
+	if l.asked {
+		l.needed = false
+		l.loadedAt = l.beganAt
+		l.OwnRoot = s.st.StoreRoot()
+	}
+	var records, upToDate, outdated []*entity.Record
+	for _, r := range stored {
+		if l.Replica.Define(r) == nil {
+			continue // the world no longer has it
+		}
+		rec, wasAhead := s.fromStore(l.Zone, r)
+		held := l.Replica.Get(r.ID)
+		switch {
+		case rec == nil || held != nil && held.Stamp.Compare(rec.Stamp) > 0:
+			outdated = append(outdated, held)
+		case wasAhead:
+			outdated = append(outdated, rec)
+		default:
+			upToDate = append(upToDate, rec)
+		}
+		if rec != nil {
+			records = append(records, rec)
+		}
+	}
+	s.stored(upToDate)
+	for _, rec := range outdated {
+		// An earlier save of it may have lost to a stamp of another era.
+		if s.eras[rec.ID] > 0 {
+			s.changed(l.Index, rec)
+		}
+	}
+	s.st.Post(state.Restore{Zone: l.Index, Records: records})
 }

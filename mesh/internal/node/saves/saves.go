@@ -15,6 +15,7 @@ import (
 	"github.com/zonemesh/zonemesh/internal/backoff"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/zone"
@@ -32,9 +33,8 @@ var retry = backoff.Policy{First: 250 * time.Millisecond, Last: 8 * time.Second}
 
 // Saves is what a node has yet to save, and is waiting to load.
 type Saves struct {
-	st       *state.State
-	hasStore bool
-	random   *rand.Rand
+	st     *state.State
+	random *rand.Rand
 
 	loads   ordered.Map[zone.Index, *load]
 	loading map[zone.Index]bool // with the store at this moment
@@ -49,6 +49,14 @@ type Saves struct {
 	writes   failures
 	readOnly bool
 
+	// eras holds that of each stored record whose stamp was once far ahead.
+	eras map[string]uint64
+	// unreadable holds the entities whose stored records are left as they are,
+	// and whether each has changed since. Skipped says why, for the first.
+	unreadable map[string]bool
+	skipped    error
+	unsavable  int // how many have
+
 	version, acknowledged uint64
 }
 
@@ -60,20 +68,21 @@ type failures struct {
 }
 
 // New returns a Saves, which does nothing without a store.
-func New(st *state.State, hasStore bool, random *rand.Rand) *Saves {
+func New(st *state.State, random *rand.Rand) *Saves {
 	return &Saves{
-		st:       st,
-		hasStore: hasStore,
-		random:   random,
-		loads:    ordered.New[zone.Index, *load](cmp.Compare),
-		loading:  map[zone.Index]bool{},
-		unsaved:  map[string]entity.Filed{},
+		st:         st,
+		random:     random,
+		loads:      ordered.New[zone.Index, *load](cmp.Compare),
+		loading:    map[zone.Index]bool{},
+		eras:       map[string]uint64{},
+		unreadable: map[string]bool{},
+		unsaved:    map[string]entity.Filed{},
 	}
 }
 
 // Handle takes an event.
 func (s *Saves) Handle(e state.Event) {
-	if !s.hasStore {
+	if !s.st.Store.Present {
 		return
 	}
 	switch e := e.(type) {
@@ -87,6 +96,19 @@ func (s *Saves) Handle(e state.Event) {
 		s.saved(e.Err)
 	case state.SyncStarted:
 		s.refresh(e.Zone)
+	case state.Reload:
+		s.refresh(e.Zone)
+	case state.ZoneKept:
+		s.refresh(e.Zone)
+	case state.ZoneReleased:
+		if l := s.loads.Get(e.Zone.Index); l != nil && l.Zone == e.Zone {
+			s.loads.Delete(l.Index)
+		}
+	case state.Unusable:
+		_ = s.noteSkipped(&entity.SkippedError{
+			IDs: []string{e.Entity},
+			Err: fmt.Errorf("entity %q: %w: its record %w", e.Entity, entity.ErrDamaged, e.Err),
+		})
 	case state.Loaded:
 		s.loaded(e)
 	case state.ZoneLeft:
@@ -95,6 +117,7 @@ func (s *Saves) Handle(e state.Event) {
 		// No load counts as fresh, since local time may have stood still.
 		for _, l := range s.loads.Values() {
 			l.loadedAt = 0
+			l.OwnRoot = stamps.Unrooted
 		}
 	}
 }
@@ -134,10 +157,41 @@ func (s *Saves) note(f *failures, doing string, err error) {
 	f.count++
 }
 
+// noteSkipped takes down the records that a call to the store couldn't read, and
+// returns its error if it failed for any other reason.
+func (s *Saves) noteSkipped(err error) error {
+	skipped, isPartial := errors.AsType[*entity.SkippedError](err)
+	if !isPartial {
+		return err
+	}
+	s.skipped = cmp.Or(s.skipped, fmt.Errorf("some records are left as they are, and not saved: %w", err))
+	for _, id := range skipped.IDs {
+		if _, isKnown := s.unreadable[id]; !isKnown {
+			s.unreadable[id] = false
+		}
+		if f, isWaiting := s.unsaved[id]; isWaiting {
+			s.stored([]*entity.Record{f.Record})
+			s.noteUnsavable(id)
+		}
+	}
+	return nil
+}
+
+func (s *Saves) noteUnsavable(id string) {
+	if !s.unreadable[id] {
+		s.unreadable[id] = true
+		s.unsavable++
+	}
+}
+
 // changed takes a record that the node has just written or merged.
 func (s *Saves) changed(z zone.Index, r *entity.Record) {
 	filed, isSaved := s.file(z, r)
 	if !isSaved || s.readOnly {
+		return
+	}
+	if _, isUnreadable := s.unreadable[r.ID]; isUnreadable {
+		s.noteUnsavable(r.ID)
 		return
 	}
 	switch old, isWaiting := s.unsaved[r.ID]; {
@@ -196,7 +250,7 @@ func (s *Saves) reviewSave() {
 	// They go to the back, so that records which keep changing can't starve the rest.
 	s.queue = slices.Concat(s.queue[n:], s.queue[:n])
 	s.saveAt = s.st.Now.Local + interval
-	s.st.Post(state.Save{Room: s.room(), Batch: s.batch})
+	s.st.Post(state.Save{Room: s.room(), Batch: s.forStore(s.batch)})
 }
 
 func (s *Saves) records(ids []string) (filed []entity.Filed) {
@@ -206,10 +260,17 @@ func (s *Saves) records(ids []string) (filed []entity.Filed) {
 	return filed
 }
 
+func (s *Saves) forStore(batch []entity.Filed) (filed []entity.Filed) {
+	for _, f := range batch {
+		filed = append(filed, s.toStore(f))
+	}
+	return filed
+}
+
 // IsExcused reports whether an error only means that a peer of some role isn't
 // one that saves.
 func IsExcused(err error, role peer.Role) bool {
-	return errors.Is(err, entity.ErrReadOnly) && role != peer.Owner && role != peer.Dedicated
+	return errors.Is(err, entity.ErrReadOnly) && !state.MayKeep(role)
 }
 
 func (s *Saves) saved(err error) {
@@ -219,6 +280,7 @@ func (s *Saves) saved(err error) {
 		s.becomeReadOnly()
 		return
 	}
+	err = s.noteSkipped(err)
 	s.note(&s.writes, "saving", err)
 	if err != nil {
 		return
@@ -241,7 +303,9 @@ func (s *Saves) becomeReadOnly() {
 }
 
 // Unsaved returns all that the store hasn't acknowledged, for a node that is leaving.
-func (s *Saves) Unsaved() state.Save { return state.Save{Room: s.room(), Batch: s.records(s.queue)} }
+func (s *Saves) Unsaved() state.Save {
+	return state.Save{Room: s.room(), Batch: s.forStore(s.records(s.queue))}
+}
 
 // Status is how a node stands with its store.
 type Status struct {
@@ -260,7 +324,7 @@ var errOverflow = fmt.Errorf("over %d MiB of changes were waiting for the store,
 
 // Status returns one that is valid until the next turn.
 func (s *Saves) Status() Status {
-	status := Status{IDs: s.queue, Version: s.version, Lost: s.lost, Acknowledged: s.acknowledged, Err: cmp.Or(s.reads.err, s.writes.err)}
+	status := Status{IDs: s.queue, Version: s.version, Lost: s.lost + s.unsavable, Acknowledged: s.acknowledged, Err: cmp.Or(s.reads.err, s.writes.err, s.skipped)}
 	if s.lost > 0 {
 		status.Err = cmp.Or(status.Err, errOverflow)
 	}

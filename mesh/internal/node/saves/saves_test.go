@@ -16,7 +16,8 @@ var errDown = errors.New("the store is down")
 
 func withStore(t *testing.T) (*parttest.Rig, *Saves) {
 	r := parttest.New(t)
-	s := New(r.State, true, rand.New(rand.NewPCG(1, 1)))
+	r.Store.Present = true
+	s := New(r.State, rand.New(rand.NewPCG(1, 1)))
 	r.Part = s
 	return r, s
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"hash/fnv"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -10,17 +11,49 @@ import (
 
 // The hashes in this file are part of the protocol.
 
-// Digest sums up the stamps of the zones that the node has in common with a
+// Digest sums up the records of the zones that the node has in common with a
 // peer. The salt changes with every datagram, so that sixteen bits can't hide
 // the same difference twice running.
 func (s *State) Digest(with *Peer, salt uint16) uint16 {
 	sum := uint64(salt)
 	for _, z := range s.Zones.Values() {
 		if with.IsMember(z.Index) {
-			sum = mix(sum + uint64(z.Index)<<16 + 1<<32 + z.Replica.digest)
+			sum = mix(sum + uint64(z.Index)<<16 + 1<<32 + z.Replica.sumsFor(with).whole)
 		}
 	}
 	return uint16(mix(sum))
+}
+
+// sums is the XOR of the hashes of a replica's records, in all and by bucket.
+type sums struct {
+	whole   uint64
+	buckets [wire.Buckets]uint32
+}
+
+func (s *sums) toggle(id string, hash uint64) {
+	s.whole ^= hash
+	s.buckets[Bucket(id)] ^= uint32(hash)
+}
+
+// sumsFor returns those that a peer computes too.
+func (p *Replica) sumsFor(with *Peer) *sums {
+	if with.Capabilities.Has(wire.DigestsContent) {
+		return &p.contentSums
+	}
+	return &p.stampSums
+}
+
+// Digests returns the sum of the records in each bucket, to compare with a peer's.
+func (p *Replica) Digests(with *Peer) [wire.Buckets]uint32 { return p.sumsFor(with).buckets }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// toggleSums adds a record to the sums, or takes it out again.
+func (p *Replica) toggleSums(r *entity.Record) {
+	p.encoded = wire.AppendRecord(p.encoded[:0], r)
+	stamp := hashStamp(r)
+	p.stampSums.toggle(r.ID, stamp)
+	p.contentSums.toggle(r.ID, mix(stamp^uint64(crc32.Checksum(p.encoded, castagnoli))))
 }
 
 // Bucket returns the part of a replica in which an entity's record is compared.
@@ -32,7 +65,7 @@ func hashID(id string) uint64 {
 	return mix(h.Sum64())
 }
 
-func hashRecord(r *entity.Record) uint64 {
+func hashStamp(r *entity.Record) uint64 {
 	w := r.Stamp.Writer
 	return mix(mix(hashID(r.ID)^r.Stamp.Counter) ^ binary.BigEndian.Uint64(w[:8]) ^ binary.BigEndian.Uint64(w[8:]))
 }

@@ -125,6 +125,14 @@ type (
 	PresenceChanged struct{ Peer *Peer }
 	// Suspected says that a peer is lost to this node, though it may be alive.
 	Suspected struct{ Peer peer.ID }
+	// Depose says that a host has been silent for long enough, by the word of others too.
+	Depose struct{ Host *Peer }
+	// Blamed says that the members have found this node unresponsive as a host.
+	Blamed struct{ Until time.Duration }
+	// Probe sends a zone's host an input that changes nothing, to see it answered.
+	Probe struct{ Zone zone.Index }
+	// TestSignaler has the signaler asked for a sign of life.
+	TestSignaler struct{}
 	// Isolated says that this node has stopped hearing from anyone.
 	Isolated struct{}
 	// Demoted says that this node has given up its seniority in every zone.
@@ -143,6 +151,11 @@ type (
 	ZoneEntered struct{ Zone *Zone }
 	// ZoneLeft follows its removal.
 	ZoneLeft struct{ Zone *Zone }
+	// ZoneKept follows a zone's entry into a keeper's table, and ZoneReleased its removal.
+	ZoneKept     struct{ Zone *Zone }
+	ZoneReleased struct{ Zone *Zone }
+	// Reload has a zone read afresh from the stores, before it turns firm.
+	Reload struct{ Zone *Zone }
 	// Cached says that a zone's records are in the cache.
 	Cached struct{ Replica *Replica }
 	// Uncached says that they have fallen out of it.
@@ -175,6 +188,18 @@ type (
 		Zone      zone.Index
 		Record    *entity.Record
 		FromStore bool
+	}
+	// RolledBack says that the record which is merged next wasn't built on the one held.
+	RolledBack struct{ Entity string }
+	// Restore merges what a load has found.
+	Restore struct {
+		Zone    zone.Index
+		Records []*entity.Record
+	}
+	// Unusable is a record from the store that its class can't hold.
+	Unusable struct {
+		Entity string
+		Err    error
 	}
 	// Restored is a record from the store, ahead of its merging.
 	Restored struct {
@@ -278,3 +303,13 @@ func (Load) isEvent()                 {}
 func (Loaded) isEvent()               {}
 func (Save) isEvent()                 {}
 func (Saved) isEvent()                {}
+func (Depose) isEvent()               {}
+func (Blamed) isEvent()               {}
+func (Probe) isEvent()                {}
+func (TestSignaler) isEvent()         {}
+func (ZoneKept) isEvent()             {}
+func (ZoneReleased) isEvent()         {}
+func (Reload) isEvent()               {}
+func (RolledBack) isEvent()           {}
+func (Restore) isEvent()              {}
+func (Unusable) isEvent()             {}

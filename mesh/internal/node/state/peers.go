@@ -41,16 +41,26 @@ type Peer struct {
 	peer.Info
 
 	// Changed by links.
-	Direct  bool   // the link is no tunnel
-	Backlog int    // control bytes that wait to be sent
-	NextSeq uint16 // one past the last numbered datagram that left
-	Closed  Cause  // why the link did, once the peer has left the table
+	AdmittedAt uint64 // room time in ms, by its ticket; zero if that doesn't say
+	Direct     bool   // the link is no tunnel
+	Backlog    int    // control bytes that wait to be sent
+	NextSeq    uint16 // one past the last numbered datagram that left
+	Closed     Cause  // why the link did, once the peer has left the table
 
 	// Changed by presence.
 	wire.Presence
 	HasPresence  bool
 	Profile      string
 	Capabilities wire.Capabilities // known by the time of its presence
+
+	// Changed by standing.
+	Dissent []zone.Index // where it follows another host than this node
+
+	// Changed by failover.
+	Watched bool // someone is waiting for it as host, so it is pinged urgently
+	// HeardElsewhereUntil keeps it in the ranking though it is suspected.
+	HeardElsewhereUntil time.Duration
+	BarredUntil         time.Duration // it ranks last, for having answered no input
 
 	// Changed by liveness.
 	HeardAt   time.Duration
@@ -59,6 +69,12 @@ type Peer struct {
 	Outdated bool
 
 	// Changed by motionsync.
+	// Shuns says that its newest datagram said that it has suspected this node.
+	// ConfirmedAt is when the last that didn't arrived.
+	Shuns       bool
+	ConfirmedAt time.Duration
+	// MoverAt is when the last sample came of an entity that it has in motion.
+	MoverAt         time.Duration
 	Track           sampling.Track // of its avatar
 	ArrivedAt       time.Duration  // when it was linked, or last came into sight
 	RTT             time.Duration  // zero until measured
@@ -73,6 +89,24 @@ func NewPeer(info peer.Info) *Peer {
 
 // IsMember reports whether the peer is in a zone, by its own word.
 func (p *Peer) IsMember(z zone.Index) bool { return p.In(z) != nil }
+
+// KnowsStanding reports whether the peer takes part in standing and in failover.
+func (p *Peer) KnowsStanding() bool { return p.Capabilities.Has(wire.KnowsStanding) }
+
+// IsInTouch reports whether the two hear each other, and neither has missed news
+// of the other.
+func (p *Peer) IsInTouch() bool { return !p.Suspected && !p.Outdated && !p.Shuns }
+
+// Supports reports whether the peer counts towards this node's majority in a zone.
+func (p *Peer) Supports(z zone.Index) bool {
+	return p.IsMember(z) && p.IsInTouch() && !slices.Contains(p.Dissent, z)
+}
+
+// ClaimsToHost reports whether the peer says that it hosts a zone.
+func (p *Peer) ClaimsToHost(z zone.Index) bool {
+	m := p.In(z)
+	return m != nil && m.Hosting
+}
 
 // IsNeighbour reports whether the peer can carry messages for this node, and be
 // carried to.
@@ -94,6 +128,9 @@ func (s *State) Info(id peer.ID) peer.Info {
 
 // Silence returns how long it is since anything arrived from a peer.
 func (s *State) Silence(p *Peer) time.Duration { return s.Now.Local - p.HeardAt }
+
+// IsBarred reports whether a peer has lately failed as a host.
+func (s *State) IsBarred(p *Peer) bool { return s.Now.Local < p.BarredUntil }
 
 // Responsive reports whether a peer can be expected to answer: it is linked and
 // not suspected, or a link to it can still be hoped for.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -40,11 +39,11 @@ type Replica struct {
 	// tags holds the IDs of live spawned entities.
 	tags map[uint16]string
 
-	digests        [wire.Buckets]uint32
-	digest         uint64
-	spawned, bytes int
-	version        uint64
-	expires        time.Duration // no record expires before this room time
+	stampSums, contentSums sums
+	encoded                []byte // scratch
+	spawned, bytes         int
+	version                uint64
+	expires                time.Duration // no record expires before this room time
 }
 
 // NewReplica returns one with no records.
@@ -67,9 +66,6 @@ func (p *Replica) From(id string) []*entity.Record {
 
 // Busy returns the IDs of the records with pending outputs or tied peers, sorted.
 func (p *Replica) Busy() []string { return p.busy }
-
-// Digests returns the sum of the stamps in each bucket.
-func (p *Replica) Digests() [wire.Buckets]uint32 { return p.digests }
 
 // Bytes returns the size of the records.
 func (p *Replica) Bytes() int { return p.bytes }
@@ -166,9 +162,7 @@ func (p *Replica) Put(r *entity.Record) {
 // account adds a record to the totals and indexes, or with a sign of -1 takes it out.
 func (p *Replica) account(r *entity.Record, sign int) {
 	p.version++
-	sum := hashRecord(r)
-	p.digest ^= sum
-	p.digests[Bucket(r.ID)] ^= uint32(sum)
+	p.toggleSums(r)
 	p.bytes += sign * r.Size()
 	if len(r.Pending)+len(r.Tied) > 0 {
 		if i, _ := slices.BinarySearch(p.busy, r.ID); sign > 0 {

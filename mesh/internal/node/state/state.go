@@ -20,9 +20,11 @@ import (
 // State is one node's.
 type State struct {
 	World *world.World
+	Store Store
 
 	// Changed by the node.
-	Closing bool // it is delivering what it still can, and will then leave
+	HoldInputs bool // in a zone that is provisional
+	Closing    bool // it is delivering what it still can, and will then leave
 
 	// Changed by clock.
 	Now Time
@@ -41,6 +43,8 @@ type State struct {
 
 	// Changed by replica.
 	Cache []*Replica // of zones that the node has left, longest ago first
+	// Kept is the zones that a keeper saves for others, and isn't a member of.
+	Kept ordered.Map[zone.Index, *Zone]
 
 	// Changed by inputs.
 	InputZones []zone.Index // those that inputs are on their way to
@@ -73,6 +77,7 @@ func New(w *world.World, self peer.Info, now time.Duration) *State {
 		World:       w,
 		Now:         Time{Local: now, Room: now},
 		Zones:       ordered.New[zone.Index, *Zone](cmp.Compare),
+		Kept:        ordered.New[zone.Index, *Zone](cmp.Compare),
 		Location:    zone.None,
 		Occupied:    zone.None,
 		Self:        self,

@@ -66,11 +66,11 @@ func TestAReplicasDigestsDependOnlyOnItsStamps(t *testing.T) {
 	direct.Put(record("b", 1))
 	roundabout.Put(record("b", 1))
 	roundabout.Put(record("a", 1))
-	if direct.Digests() == roundabout.Digests() {
+	if direct.Digests(&Peer{}) == roundabout.Digests(&Peer{}) {
 		t.Error("different stamps have the same digests")
 	}
 	roundabout.Put(record("a", 2))
-	if direct.Digests() != roundabout.Digests() {
+	if direct.Digests(&Peer{}) != roundabout.Digests(&Peer{}) {
 		t.Error("the same stamps have different digests")
 	}
 }

@@ -1,8 +1,13 @@
 package state
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/spawnid"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/zone"
@@ -14,7 +19,21 @@ type Zone struct {
 
 	// Changed by election.
 	Host      peer.ID // who ranks first, or nobody
+	Heir      peer.ID // who would next
 	Seniority uint64  // this node's; zero unless it is ready to host
+
+	// Changed by standing.
+	Firm        bool // this node has a majority, or a host's word for one
+	HasBeenFirm bool
+	Root        stamps.Root
+	// Contested says that another member has lately begun to host too, and this
+	// node has no majority to decide it.
+	Contested bool
+	// Supporters are the fellows who are present, and Quorum how many of them
+	// make a majority with this node. Missing are the others.
+	Supporters []*Peer
+	Quorum     int
+	Missing    []peer.ID
 
 	// Changed by replica.
 	Replica *Replica
@@ -24,12 +43,76 @@ type Zone struct {
 	StayUntil time.Duration
 
 	// Changed by repair.
-	Synced  bool // the node holds the zone's state
-	Syncing bool // it is pulling from all who may have something newer
+	Synced  bool     // the node holds the zone's state
+	Syncing bool     // it is pulling from all who may have something newer
+	Delayed bool     // and has been for long, as host
+	Sources []Source // keepers aside
+	// KeeperRoot is what a keeper's answer has made of the zone, and AwaitsKeeper
+	// says that one is on its way.
+	KeeperRoot   stamps.Root
+	AwaitsKeeper bool
+
+	// Changed by inputs.
+	WaitingSince time.Duration // for the host's next result, or zero
 
 	// Changed by saves.
 	AwaitStoreUntil time.Duration
+	OwnRoot         stamps.Root // what the node's own store has made of the zone
 }
+
+// Source is another peer that may hold a zone's records.
+type Source struct {
+	Peer peer.ID
+	// Answered says that it has answered a pull since it was last out of touch.
+	Answered bool
+	// AskedAt is when the last pull that it answered was sent.
+	AskedAt time.Duration
+}
+
+// HasAnswer reports whether the node has all that a peer held of the zone when
+// they were last out of touch.
+func (z *Zone) HasAnswer(id peer.ID) bool {
+	return z.source(id).Answered
+}
+
+func (z *Zone) source(id peer.ID) Source {
+	for _, s := range z.Sources {
+		if s.Peer == id {
+			return s
+		}
+	}
+	return Source{}
+}
+
+// Lease returns the room time at which a majority of the zone was last heard.
+func (z *Zone) Lease(now Time) time.Duration {
+	if z.Quorum == 0 {
+		return now.Room
+	}
+	if len(z.Supporters) < z.Quorum {
+		return 0
+	}
+	ages := make([]time.Duration, len(z.Supporters))
+	for i, p := range z.Supporters {
+		ages[i] = now.Local - max(p.ConfirmedAt, z.source(p.ID).AskedAt)
+	}
+	slices.Sort(ages)
+	return now.Room - ages[z.Quorum-1]
+}
+
+// IsFirm reports whether an input that is sent to a zone now can be expected to
+// last, as far as this node can tell.
+func (s *State) IsFirm(z *Zone) bool {
+	awaitsOwnSave := s.StoreRoot() == stamps.Rooted && z.Root < stamps.Rooted
+	if !z.Firm || awaitsOwnSave {
+		return false
+	}
+	host := s.Peers.Get(z.Host)
+	return host == nil || !host.KnowsStanding() || host.IsMember(z.Index) && host.In(z.Index).Firm
+}
+
+// Open returns a zone that the node is a member of, or keeps for others, or nil.
+func (s *State) Open(z zone.Index) *Zone { return cmp.Or(s.Zones.Get(z), s.Kept.Get(z)) }
 
 // NewZone returns a zone with no records and no host.
 func NewZone(w *world.World, z zone.Index) *Zone { return &Zone{Index: z, Replica: NewReplica(w, z)} }
@@ -71,9 +154,9 @@ func (s *State) Synced(z zone.Index) bool {
 	return in != nil && in.Synced
 }
 
-// Held returns the records of a zone that the node is in or has cached, or nil.
+// Held returns the records of a zone that the node is in, keeps or has cached, or nil.
 func (s *State) Held(z zone.Index) *Replica {
-	if in := s.Zones.Get(z); in != nil {
+	if in := s.Open(z); in != nil {
 		return in.Replica
 	}
 	for _, cached := range s.Cache {
@@ -93,6 +176,25 @@ func (s *State) Locate(id string) zone.Index {
 	for _, z := range s.Zones.Values() {
 		if z.Replica.Get(id) != nil {
 			return z.Index
+		}
+	}
+	return zone.None
+}
+
+// Route is Locate for an output, whose target may have been spawned anywhere.
+func (s *State) Route(id string) zone.Index {
+	if z := s.Locate(id); z != zone.None || !entity.Spawned(id) {
+		return z
+	}
+	for z, described := range s.World.Zones() {
+		if spawnid.IsOf(id, described.Name) {
+			return z
+		}
+	}
+	// The first release's IDs don't say where they are.
+	for _, cached := range s.Cache {
+		if cached.Get(id) != nil {
+			return cached.Zone
 		}
 	}
 	return zone.None

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -139,4 +140,16 @@ func (r *reader) each(limit int, item func()) {
 	for n := r.count(limit); n > 0 && r.err == nil; n-- {
 		item()
 	}
+}
+
+func (w *writer) zones(zones []zone.Index) {
+	w.count(len(zones))
+	for _, z := range zones {
+		w.zone(z)
+	}
+}
+
+func (r *reader) zones() (zones []zone.Index) {
+	r.each(signaling.MaxZones, func() { zones = append(zones, r.zone()) })
+	return zones
 }

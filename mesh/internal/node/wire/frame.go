@@ -21,6 +21,7 @@ const (
 	FrameReport            // u16 Seq, u16 Held, u8 (Lossy in the top bit, Loss in 127ths)
 	FrameGame              // u16 length, name Topic, bytes Data
 	FrameCarried           // u16 length, flags Onward, peer Peer, and the rest is Body
+	FrameShun              // u16 length 0; the sender has suspected the receiver, and awaits its presence
 
 	firstSample = 32
 )
@@ -29,6 +30,7 @@ const (
 const (
 	BeatSize   = 5
 	ReportSize = 6
+	ShunSize   = 3
 )
 
 // Frame is one item of a datagram. Kind says which field is set.
@@ -65,6 +67,9 @@ func AppendBeat(b []byte, m Beat) []byte {
 
 // AppendPing appends a ping.
 func AppendPing(b []byte) []byte { return append(b, byte(FramePing)) }
+
+// AppendShun appends a shun. It must come ahead of the frames that carry a number.
+func AppendShun(b []byte) []byte { return append(b, byte(FrameShun), 0, 0) }
 
 // AppendReport appends a report.
 func AppendReport(b []byte, m Report) []byte {
@@ -135,6 +140,7 @@ func (f *Frame) Next(b []byte, room time.Duration) (rest []byte, err error) {
 			body.flags(&f.Carried.Onward)
 			f.Carried.Peer = body.peer()
 			f.Carried.Body = string(body.rest)
+		case FrameShun:
 		default:
 			return r.rest, ErrUnknown
 		}

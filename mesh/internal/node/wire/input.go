@@ -12,7 +12,7 @@ import (
 // Input asks a zone's host to run an input. A peer's own input carries only its
 // number: the receiver takes the origin from the link.
 //
-//	u16 Zone, uvarint Run, flags (First, Retry), time Expires,
+//	u16 Zone, uvarint Run, flags (First, Retry, FirmOnly), time Expires,
 //	name Entity, name Name, bytes Arg, uvarint Seq,
 //	and if Seq is 0: u64 Origin, name Source, u8 Depth
 type Input struct {
@@ -23,9 +23,11 @@ type Input struct {
 	Run   uint32
 	First bool
 	// Retry says that an earlier run carried this input too.
-	Retry   bool
-	Expires time.Duration
-	Entity  string
+	Retry bool
+	// FirmOnly has a provisional host turn the run away.
+	FirmOnly bool
+	Expires  time.Duration
+	Entity   string
 	entity.Input
 }
 
@@ -37,7 +39,7 @@ func (*Input) kind() kind { return kindInput }
 func (m *Input) write(w *writer) {
 	w.zone(m.Zone)
 	w.uvarint(uint64(m.Run))
-	w.flags(m.First, m.Retry)
+	w.flags(m.First, m.Retry, m.FirmOnly)
 	w.time(m.Expires)
 	w.bytes(m.Entity)
 	w.bytes(m.Name)
@@ -51,7 +53,7 @@ func (m *Input) write(w *writer) {
 
 func (m *Input) read(r *reader) {
 	m.Zone, m.Run = r.zone(), r.uvarint32()
-	r.flags(&m.First, &m.Retry)
+	r.flags(&m.First, &m.Retry, &m.FirmOnly)
 	m.Expires, m.Entity, m.Name, m.Arg, m.ID = r.time(), r.name(), r.name(), r.bytes(entity.MaxArg), r.inputID()
 	if m.IsOutput() {
 		m.Source, m.Depth = r.name(), r.depth()

@@ -31,6 +31,9 @@ const (
 	kindResume
 	kindSeek
 	kindIntroduce
+	kindDissent
+	kindSilence
+	kindComplaint
 )
 
 // Append appends m to b.
@@ -77,6 +80,12 @@ func Decode(b []byte) (Message, error) {
 		m = &Seek{}
 	case kindIntroduce:
 		m = &Introduce{}
+	case kindDissent:
+		m = &Dissent{}
+	case kindSilence:
+		m = &Silence{}
+	case kindComplaint:
+		m = &Complaint{}
 	case kindPart, kindLastPart:
 		return nil, ErrMalformed // parts don't nest
 	default:

@@ -67,16 +67,8 @@ type Seek struct{ Zones []zone.Index }
 
 func (*Seek) kind() kind { return kindSeek }
 
-func (m *Seek) write(w *writer) {
-	w.count(len(m.Zones))
-	for _, z := range m.Zones {
-		w.zone(z)
-	}
-}
-
-func (m *Seek) read(r *reader) {
-	r.each(signaling.MaxZones, func() { m.Zones = append(m.Zones, r.zone()) })
-}
+func (m *Seek) write(w *writer) { w.zones(m.Zones) }
+func (m *Seek) read(r *reader)  { m.Zones = r.zones() }
 
 // Introduce answers a Seek with peers that its sender can carry relays to.
 //

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -13,7 +14,8 @@ import (
 // Presence says where its sender is. It goes out when a link opens and when it
 // changes.
 //
-//	u16 Occupied, count, count x (u16 Zone, uvarint Seniority)
+//	u16 Occupied, count, count x (u16 Zone, uvarint Seniority),
+//	and unless all are zero, for each zone: flags (Firm, Hosting, Delayed), with Root in bits 3 and 4
 type Presence struct {
 	// Occupied is the zone of the sender's avatar, or zone.None for a spectator.
 	Occupied zone.Index
@@ -26,6 +28,32 @@ type Membership struct {
 	Zone zone.Index
 	// Seniority is zero unless the peer is ready to host the zone.
 	Seniority uint64
+	Standing
+}
+
+// Standing is how a peer stands in one zone. One without [KnowsStanding] says nothing of it.
+type Standing struct {
+	// Firm says that it has a majority of the zone, and Hosting that it ranks itself first.
+	Firm, Hosting bool
+	// Delayed says that its takeover is waiting for an answer, so inputs are too.
+	Delayed bool
+	Root    stamps.Root
+}
+
+func (w *writer) rootedFlags(root stamps.Root, a, b, c bool) {
+	w.flags(a, b, c, root&1 != 0, root&2 != 0)
+}
+
+func (r *reader) rootedFlags(a, b, c *bool) stamps.Root {
+	var kept, rooted bool
+	r.flags(a, b, c, &kept, &rooted)
+	switch {
+	case rooted:
+		return stamps.Rooted
+	case kept:
+		return stamps.Kept
+	}
+	return stamps.Unrooted
 }
 
 // In returns the membership of a zone, or nil.
@@ -46,12 +74,17 @@ func (m *Presence) write(w *writer) {
 		w.zone(z.Zone)
 		w.uvarint(z.Seniority)
 	}
+	if slices.ContainsFunc(m.Zones, func(z Membership) bool { return z.Standing != Standing{} }) {
+		for _, z := range m.Zones {
+			w.rootedFlags(z.Root, z.Firm, z.Hosting, z.Delayed)
+		}
+	}
 }
 
 func (m *Presence) read(r *reader) {
 	m.Occupied = r.zone()
 	r.each(signaling.MaxZones, func() {
-		z := Membership{r.zone(), r.uvarint(math.MaxUint64)}
+		z := Membership{Zone: r.zone(), Seniority: r.uvarint(math.MaxUint64)}
 		if n := len(m.Zones); n > 0 && z.Zone <= m.Zones[n-1].Zone {
 			r.fail(ErrMalformed)
 		}
@@ -59,6 +92,12 @@ func (m *Presence) read(r *reader) {
 	})
 	if m.Occupied != zone.None && m.In(m.Occupied) == nil {
 		r.fail(ErrMalformed)
+	}
+	if len(r.rest) > 0 {
+		for i := range m.Zones {
+			z := &m.Zones[i]
+			z.Root = r.rootedFlags(&z.Firm, &z.Hosting, &z.Delayed)
+		}
 	}
 }
 
@@ -76,11 +115,14 @@ type Capabilities uint64
 
 // The capabilities.
 const (
-	// Negotiates is having this field at all.
-	Negotiates Capabilities = 1 << iota
+	// KnowsStanding covers a presence's standing, Dissent, the shun frame, and
+	// the messages of a failover.
+	KnowsStanding Capabilities = 1 << iota
+	// DigestsContent is digests that cover a record's content as well as its stamp.
+	DigestsContent
 
 	// Supported is those of this release.
-	Supported = Negotiates
+	Supported = KnowsStanding | DigestsContent
 )
 
 // Has reports whether the set includes all of another.

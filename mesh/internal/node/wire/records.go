@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -18,13 +19,15 @@ const MaxRecords = 2048
 // Pull asks for a zone's records, except in the buckets where the two replicas
 // already agree. The answer is any number of Records, then a Pulled.
 //
-//	u16 Zone, uvarint Round, flags Mutual, u64 mask of the buckets whose digest
+//	u16 Zone, uvarint Round, flags (Mutual, Keep), u64 mask of the buckets whose digest
 //	isn't 0 (bit i for bucket i), u32 for each of those
 type Pull struct {
 	Zone  zone.Index
 	Round uint32
 	// Mutual asks the receiver to pull in return if the replicas differ.
-	Mutual  bool
+	Mutual bool
+	// Keep asks a keeper to answer from its store, and to save the zone from now on.
+	Keep    bool
 	Digests [Buckets]uint32
 }
 
@@ -33,7 +36,7 @@ func (*Pull) kind() kind { return kindPull }
 func (m *Pull) write(w *writer) {
 	w.zone(m.Zone)
 	w.uvarint(uint64(m.Round))
-	w.flags(m.Mutual)
+	w.flags(m.Mutual, m.Keep)
 	var mask uint64
 	var digests writer
 	for i, d := range m.Digests {
@@ -48,7 +51,7 @@ func (m *Pull) write(w *writer) {
 
 func (m *Pull) read(r *reader) {
 	m.Zone, m.Round = r.zone(), r.uvarint32()
-	r.flags(&m.Mutual)
+	r.flags(&m.Mutual, &m.Keep)
 	mask := r.u64()
 	for i := range m.Digests {
 		if mask>>i&1 == 1 {
@@ -59,13 +62,15 @@ func (m *Pull) read(r *reader) {
 
 // Pulled ends the answer to a Pull.
 //
-//	u16 Zone, uvarint Round, flags Hosting
+//	u16 Zone, uvarint Round, flags Hosting, with Root in bits 3 and 4
 type Pulled struct {
 	Zone  zone.Index
 	Round uint32
 	// Hosting says that the sender is the zone's working host, so that its
 	// replica is the whole state.
 	Hosting bool
+	// Root is what the sender's own store makes of the answer.
+	Root stamps.Root
 }
 
 func (*Pulled) kind() kind { return kindPulled }
@@ -73,12 +78,12 @@ func (*Pulled) kind() kind { return kindPulled }
 func (m *Pulled) write(w *writer) {
 	w.zone(m.Zone)
 	w.uvarint(uint64(m.Round))
-	w.flags(m.Hosting)
+	w.rootedFlags(m.Root, m.Hosting, false, false)
 }
 
 func (m *Pulled) read(r *reader) {
 	m.Zone, m.Round = r.zone(), r.uvarint32()
-	r.flags(&m.Hosting)
+	m.Root = r.rootedFlags(&m.Hosting, new(bool), new(bool))
 }
 
 // Records carries records for the receiver to merge by stamp.
@@ -102,6 +107,13 @@ func (m *Records) write(w *writer) {
 func (m *Records) read(r *reader) {
 	m.Zone = r.zone()
 	r.each(MaxRecords, func() { m.Records = append(m.Records, r.record()) })
+}
+
+// AppendRecord appends a record. Two that encode alike are the same.
+func AppendRecord(b []byte, rec *entity.Record) []byte {
+	w := writer(b)
+	w.record(rec)
+	return w
 }
 
 // A record is

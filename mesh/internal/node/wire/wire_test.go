@@ -46,7 +46,7 @@ func vectors(t testing.TB) map[string][]byte {
 func messages() map[string]Message {
 	writer := peer.ID{0xaa, 15: 0xbb}
 	return map[string]Message{
-		"presence": &Presence{Occupied: 2, Zones: []Membership{{1, 0}, {2, 300}}},
+		"presence": &Presence{Occupied: 2, Zones: []Membership{{Zone: 1, Seniority: 0}, {Zone: 2, Seniority: 300}}},
 		"watching": &Presence{Occupied: zone.None},
 		"profile":  &Profile{Name: "ada", Data: "\x00\xff"},
 		"recheck":  &Recheck{},
@@ -83,7 +83,7 @@ func messages() map[string]Message {
 
 func TestControlMessagesMatchTheVectors(t *testing.T) {
 	all := vectors(t)
-	optional := map[string][]byte{"profile": {0}} // their zeros, which a sender leaves out
+	optional := map[string][]byte{"profile": {0}, "presence": {0, 0}} // their zeros, which a sender leaves out
 	for name, m := range messages() {
 		want := all[name]
 		if got := Append(nil, m); !bytes.Equal(got, want) {

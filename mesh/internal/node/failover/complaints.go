@@ -1,0 +1,122 @@
+package failover
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+)
+
+// A host that keeps its link and answers no input is complained of by a sender,
+// and then probed by the other members. It is barred once half of them have found
+// the same. It hears the complaints too, and if it is honest, stands back.
+
+const (
+	// complainAfter is how long a sender waits for any result. One who is
+	// checking another's complaint waits for confirmAfter.
+	complainAfter, confirmAfter = 2 * time.Second, 1500 * time.Millisecond
+	// soleComplainAfter is the wait of a sender whose word is enough by itself.
+	soleComplainAfter = 3500 * time.Millisecond
+	// takeoverAllowance is added for a host that may be waiting on its takeover's sync.
+	takeoverAllowance = 5 * time.Second
+	// complaintLife is how long a complaint counts.
+	complaintLife = 5 * time.Second
+	// barFor is how long a host that has failed ranks last.
+	barFor = 30 * time.Second
+)
+
+// complaints is the case against one zone's host.
+type complaints struct {
+	host peer.ID
+	by   map[peer.ID]time.Duration // until when each counts
+	// wasDelayed says that it has announced a slow takeover, and resumedAt when that ended.
+	wasDelayed bool
+	resumedAt  time.Duration
+}
+
+// caseAgainst returns the complaints that still count against a zone's host.
+func (f *Failover) caseAgainst(z *state.Zone) *complaints {
+	c := f.cases[z.Index]
+	if c == nil || c.host != z.Host {
+		c = &complaints{host: z.Host, by: map[peer.ID]time.Duration{}}
+		f.cases[z.Index] = c
+	}
+	maps.DeleteFunc(c.by, func(_ peer.ID, until time.Duration) bool { return f.st.Now.Local >= until })
+	return c
+}
+
+func (f *Failover) receiveComplaint(from *state.Peer, m *wire.Complaint) {
+	z := f.st.Zones.Get(m.Zone)
+	if z == nil || z.Host != m.Host || !from.IsMember(m.Zone) || from.ID == m.Host {
+		return
+	}
+	c := f.caseAgainst(z)
+	if len(c.by) == 0 && z.Host != f.st.Self.ID {
+		f.st.Post(state.Probe{Zone: z.Index})
+	}
+	c.by[from.ID] = f.st.Now.Local + complaintLife
+	f.st.ReviewNow()
+}
+
+func (f *Failover) reviewComplaints(z *state.Zone) {
+	if z.WaitingSince == 0 && f.cases[z.Index] == nil {
+		return
+	}
+	c := f.caseAgainst(z)
+	host := f.st.Peers.Get(z.Host)
+	_, hasComplained := c.by[f.st.Self.ID]
+	if host != nil && !hasComplained && f.isIgnored(z, host, c) {
+		c.by[f.st.Self.ID] = f.st.Now.Local + complaintLife
+		members := slices.DeleteFunc(f.st.Members(z.Index), func(p *state.Peer) bool { return !p.KnowsStanding() })
+		f.st.Multicast(members, &wire.Complaint{Zone: z.Index, Host: z.Host})
+	}
+	switch {
+	case len(c.by) == 0 && z.WaitingSince == 0:
+		delete(f.cases, z.Index)
+	case len(c.by) < f.complaintsNeeded(z):
+	case z.Host == f.st.Self.ID:
+		delete(f.cases, z.Index)
+		f.st.Post(state.Blamed{Until: f.st.Now.Local + barFor})
+	case host != nil:
+		host.BarredUntil = f.st.Now.Local + barFor
+		f.st.Post(state.Suspected{Peer: host.ID})
+		f.st.ReviewNow()
+		delete(f.cases, z.Index)
+	}
+}
+
+// isIgnored reports whether a host that can be heard has left this node waiting for too long.
+func (f *Failover) isIgnored(z *state.Zone, host *state.Peer, c *complaints) bool {
+	isDelayed := !host.KnowsStanding() || host.IsMember(z.Index) && host.In(z.Index).Delayed
+	if c.wasDelayed && !isDelayed {
+		c.resumedAt = f.st.Now.Local
+	}
+	c.wasDelayed = isDelayed
+	if z.WaitingSince == 0 || f.st.Silence(host) > askAfter || f.st.IsBarred(host) {
+		return false
+	}
+	excusedUntil := z.WaitingSince + takeoverAllowance
+	if !isDelayed {
+		excusedUntil = min(excusedUntil, max(z.WaitingSince, c.resumedAt))
+	}
+	limit := complainAfter
+	if f.complaintsNeeded(z) == 1 {
+		limit = soleComplainAfter
+	} else if len(c.by) > 0 {
+		limit = confirmAfter
+	}
+	return f.st.Reached(excusedUntil+limit, "failover: complain")
+}
+
+// complaintsNeeded is half of those whom the host serves, and at least two unless
+// it serves only one. On a bad network some member's link is always stalling.
+func (f *Failover) complaintsNeeded(z *state.Zone) int {
+	others := max(len(f.st.Members(z.Index)), len(f.st.Listing(z.Index).Members))
+	if others <= 1 {
+		return 1
+	}
+	return max((others+1)/2, 2)
+}
