@@ -151,10 +151,10 @@ func startSignaler(t *testing.T, env []string, args ...string) (*process, string
 type bot struct{ *process }
 
 type botState struct {
-	Peer, Zone, Host, Directory string
-	X, Y                        float64
-	Links, Unsaved              int
-	Players                     []struct {
+	Peer, Zone, Host, Directory, Standing string
+	X, Y                                  float64
+	Links, Unsaved                        int
+	Players                               []struct {
 		Name, Peer, Zone, Path string
 		X, Y                   float64
 	}

@@ -31,6 +31,7 @@ type eventLine struct {
 	Name      *string       `json:"name,omitempty"`
 	Peer      *string       `json:"peer,omitempty"`
 	Zone      string        `json:"zone,omitempty"`
+	Standing  mesh.Standing `json:"standing,omitempty"`
 	Player    string        `json:"player,omitempty"`
 	Role      string        `json:"role,omitempty"`
 	Entity    string        `json:"entity,omitempty"`
@@ -96,6 +97,10 @@ func describe(ev mesh.Event) (line eventLine, text string) {
 			return line, "nobody hosts " + ev.Zone
 		}
 		return line, fmt.Sprintf("%q hosts %s", ev.Host.Name, ev.Zone)
+	case mesh.StandingChanged:
+		return eventLine{Event: "standing", Zone: ev.Zone, Standing: ev.Standing}, fmt.Sprintf("%s is %s", ev.Zone, ev.Standing)
+	case mesh.RolledBack:
+		return eventLine{Event: "rolled-back", Entity: ev.Entity.ID}, ev.Entity.ID + " was rolled back"
 	case mesh.AttributeChanged:
 		return eventLine{Event: "attribute", Entity: ev.Entity, Attribute: ev.Attribute, Value: &ev.Value},
 			fmt.Sprintf("%s.%s = %v", ev.Entity, ev.Attribute, ev.Value)
@@ -151,6 +156,7 @@ type stateLine struct {
 	Y         float64                      `json:"y"`
 	Zone      string                       `json:"zone"`
 	Host      string                       `json:"host"`
+	Standing  mesh.Standing                `json:"standing"`
 	Directory string                       `json:"directory"`
 	Links     int                          `json:"links"`
 	Unsaved   int                          `json:"unsaved"`
@@ -174,13 +180,13 @@ func (p printer) state(s *mesh.Session, at motion.Vec) {
 	}
 	line := stateLine{
 		Event: "state", Peer: s.Self().ID, X: millimetres(at.X), Y: millimetres(at.Y), Zone: s.Zone(), Host: s.Host(s.Zone()).Name,
-		Directory: "up", Links: len(links), Unsaved: s.Unsaved(), Players: []statePlayer{}, Entities: map[string]entity.Attributes{},
+		Standing: s.Standing(s.Zone()), Directory: "up", Links: len(links), Unsaved: s.Unsaved(), Players: []statePlayer{}, Entities: map[string]entity.Attributes{},
 	}
 	if s.Directory() != nil {
 		line.Directory = "down"
 	}
-	text := []string{fmt.Sprintf("at %g, %g in %s; host %q; directory %s; links %d; unsaved %d",
-		line.X, line.Y, line.Zone, line.Host, line.Directory, line.Links, line.Unsaved)}
+	text := []string{fmt.Sprintf("at %g, %g in %s; host %q; %s; directory %s; links %d; unsaved %d",
+		line.X, line.Y, line.Zone, line.Host, line.Standing, line.Directory, line.Links, line.Unsaved)}
 	for o := range s.Players() {
 		seen := statePlayer{o.Name, o.ID, millimetres(o.Pos.X), millimetres(o.Pos.Y), o.Zone, cmp.Or(paths[o.ID], stats.Direct)}
 		line.Players = append(line.Players, seen)

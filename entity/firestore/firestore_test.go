@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,6 +61,8 @@ func TestFirestoreSaves(t *testing.T) {
 	t.Run("conformance", e.conformance)
 	t.Run("rules", e.rules)
 	t.Run("visits", e.visits)
+	t.Run("damage", e.damage)
+	t.Run("earlier stamps", e.earlierStamps)
 }
 
 func (e emulator) conformance(t *testing.T) {
@@ -176,5 +179,69 @@ func (e emulator) visits(t *testing.T) {
 	}
 	if got := [...]int64{visit("ada", peer.Owner), visit("guest", peer.Guest), visit("ada", peer.Owner)}; got != [...]int64{1, 2, 2} {
 		t.Errorf("the owner, a guest and the owner again count up to %v", got)
+	}
+}
+
+// play has the owner of a room add one to some counters, and returns the session once it has closed.
+func (e emulator) play(t *testing.T, room string, seed uint64, ids ...string) *meshtest.Peer {
+	t.Helper()
+	w, err := world.New(world.Spec{Entities: []world.Entity{{ID: "count", Class: "counter"}, {ID: "other", Class: "counter"}}})
+	must(t, err)
+	sim := meshtest.New(meshtest.Options{Seed: seed, Start: time.Now()})
+	p, err := sim.JoinAs(meshtest.Account{Player: "ada", Role: peer.Owner}, mesh.Config{Room: room, World: w, Store: e.as(t, "ada")}, nil)
+	must(t, err)
+	must(t, sim.Settle(time.Minute))
+	for _, id := range ids {
+		_, err = p.Input(id, "Add", nil)
+		must(t, err)
+	}
+	sim.Run(10 * time.Second)
+	p.Close()
+	return p
+}
+
+// put writes a document as the first release did.
+func (e emulator) put(t *testing.T, room, id string, counter int64, record string) *firestore.DocumentRef {
+	t.Helper()
+	s, r := e.as(t, "ada"), entity.Room{Name: room, Owner: "ada"}
+	must(t, s.Save(t.Context(), r, gate(1))) // which claims the room
+	_, err := s.record(r, id).Set(t.Context(), document{Record: record, Counter: counter, Writer: peer.ID{5}.String()})
+	must(t, err)
+	return s.record(r, id)
+}
+
+func thousand(counter int64) string {
+	return fmt.Sprintf(`{"format":1,"id":"count","counter":%d,"writer":"%v","attributes":[{"name":"value","kind":"int","value":"1000"}]}`, counter, peer.ID{5})
+}
+
+func (e emulator) damage(t *testing.T) {
+	yesterday := time.Now().Add(-24 * time.Hour).UnixMilli()
+	e.put(t, "DAMAGED", "count", yesterday, thousand(yesterday))
+	damaged := e.put(t, "DAMAGED", "other", yesterday, "{")
+	for visit := range int64(2) {
+		p := e.play(t, "DAMAGED", uint64(visit), "count", "other")
+		if got := p.Entity("count").Int("value"); got != 1001+visit {
+			t.Errorf("visit %d counts up to %d", visit, got)
+		}
+		if err := p.Store(); !errors.Is(err, entity.ErrDamaged) || !strings.Contains(err.Error(), `"other"`) {
+			t.Errorf("the store is at %v", err)
+		}
+	}
+	snapshot, err := damaged.Get(t.Context())
+	if err != nil || snapshot.Data()["record"] != "{" {
+		t.Errorf("the damaged document is now %v (%v)", snapshot.Data(), err)
+	}
+}
+
+func (e emulator) earlierStamps(t *testing.T) {
+	for room, offset := range map[string]time.Duration{"YESTERDAY": -24 * time.Hour, "AHEAD": 40 * time.Hour} {
+		counter := time.Now().Add(offset).UnixMilli()
+		e.put(t, room, "count", counter, thousand(counter))
+		for visit := range int64(2) {
+			p := e.play(t, room, uint64(visit), "count")
+			if got := p.Entity("count").Int("value"); got != 1001+visit || p.Store() != nil || p.Standing(world.DefaultZone) != mesh.Firm {
+				t.Errorf("%s: visit %d counts up to %d, is %v, and has its store at %v", room, visit, got, p.Standing(world.DefaultZone), p.Store())
+			}
+		}
 	}
 }

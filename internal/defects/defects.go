@@ -28,8 +28,8 @@ var defects = []defect{
 	{
 		name:  "sync-awaits-no-listing",
 		file:  node + "repair/sync.go",
-		right: "r.st.Listing(z.Index).Current && !awaitsPeers",
-		wrong: "!awaitsPeers",
+		right: "knowsWhomToAsk := z.Synced || r.st.Listing(z.Index).Current",
+		wrong: "knowsWhomToAsk := true",
 	},
 	{
 		name:  "no-cache",
@@ -120,5 +120,47 @@ var defects = []defect{
 		file:  node + "repair/sync.go",
 		right: "if z.AwaitsStore(r.st.Now) {",
 		wrong: "if false {",
+	},
+	{
+		name:  "no-provisional-stamps",
+		file:  node + "replica/commit.go",
+		right: "w := j.writer",
+		wrong: "w := j.writer; if !w.Firm { w.Firm, w.Lease = true, r.st.Now.Room }",
+	},
+	{
+		name:  "no-lease",
+		file:  node + "state/zones.go",
+		right: "return now.Room - ages[z.Quorum-1]",
+		wrong: "return now.Room",
+	},
+	{
+		name:  "no-restamping",
+		file:  node + "replica/host.go",
+		right: "r.restamp(j)",
+		wrong: "",
+	},
+	{
+		name:  "witness-on-new-connection",
+		file:  node + "standing/standing.go",
+		right: "return s.st.Signaler.ConnectedAt > f.heardAt",
+		wrong: "return false",
+	},
+	{
+		name:  "left-while-provisional",
+		file:  node + "replica/host.go",
+		right: "if j.Firm {\n\t\tr.releaseLeavers",
+		wrong: "if true {\n\t\tr.releaseLeavers",
+	},
+	{
+		name:  "no-unrooted-floor",
+		file:  node + "replica/commit.go",
+		right: "if !j.isSaved(rec) {",
+		wrong: "if true {",
+	},
+	{
+		name:  "no-first-eight-seconds",
+		file:  node + "directory/listings.go",
+		right: "e.CompleteAt += signaling.ReturnTime",
+		wrong: "",
 	},
 }

@@ -21,6 +21,10 @@ func (v *View) drawStatus() {
 	}
 
 	banner := paint.XY(v.Size.X/2, inset)
+	if v.isCutOff() {
+		v.Plate("You are cut off. Play goes on, but what you change may be undone.", v.Small, banner, paint.Top, paint.Ink, paint.Alarm)
+		banner.Y += line + 2
+	}
 	if s.Directory() != nil {
 		v.Plate("The signaler is out of reach. Play goes on, but nobody can join.", v.Small, banner, paint.Top, paint.Ink, paint.Gold)
 		banner.Y += line + 2

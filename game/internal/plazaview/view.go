@@ -2,12 +2,15 @@
 package plazaview
 
 import (
+	"cmp"
 	"fmt"
 	"image/color"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/game/internal/paint"
 	"github.com/zonemesh/zonemesh/game/internal/plazarules"
 	"github.com/zonemesh/zonemesh/mesh"
@@ -38,11 +41,13 @@ type View struct {
 	session *mesh.Session
 	level   *plazarules.Level
 
-	camera  motion.Vec
-	swing   map[string]float64 // how far open each door is drawn
-	figures map[peer.ID]*figure
-	notices []notice
-	network network
+	camera   motion.Vec
+	swing    map[string]float64 // how far open each door is drawn
+	figures  map[peer.ID]*figure
+	notices  []notice
+	firmIn   string // the zone that was last firm
+	cutOffAt time.Time
+	network  network
 }
 
 // figure is what is remembered of a player who is in sight.
@@ -113,16 +118,54 @@ func (v *View) take(ev mesh.Event) {
 		if ev.Err != nil {
 			v.notify(ev.Err.Error(), paint.Alarm)
 		}
+	case mesh.RolledBack:
+		v.notify(undone(ev.Entity, v.session.Entity(ev.Entity.ID)), paint.Alarm)
 	case mesh.ZoneFull:
 		v.notify("The "+ev.Zone+" is full.", paint.Gold)
 	}
 }
+
+// undone says what a rollback has made of an entity.
+func undone(was, is mesh.Entity) string {
+	name := was.ID
+	if entity.Spawned(name) {
+		name = "the " + was.Class
+	}
+	var changes []string
+	for attribute, value := range is.All() {
+		if value != was.Get(attribute) {
+			changes = append(changes, fmt.Sprintf("%s is %v, not %v", attribute, value, was.Get(attribute)))
+		}
+	}
+	if !is.Exists {
+		changes = []string{"it is gone"}
+	}
+	return fmt.Sprintf("Undone at %s: %s.", name, cmp.Or(strings.Join(changes, "; "), "the others got there first"))
+}
+
+// noteStanding times how long the player has been cut off. A zone that has never
+// been firm is only settling, unless the signaler is out of reach too.
+func (v *View) noteStanding() {
+	s := v.session
+	switch zone := s.Zone(); {
+	case s.Standing(zone) == mesh.Firm:
+		v.firmIn, v.cutOffAt = zone, time.Time{}
+	case v.firmIn != zone && s.Directory() == nil:
+		v.cutOffAt = time.Time{}
+	case v.cutOffAt.IsZero():
+		v.cutOffAt = time.Now()
+	}
+}
+
+// isCutOff leaves out the moment that a change of host takes.
+func (v *View) isCutOff() bool { return !v.cutOffAt.IsZero() && time.Since(v.cutOffAt) > time.Second }
 
 // Update takes a frame's events and advances the animations.
 func (v *View) Update(events []mesh.Event) {
 	for _, ev := range events {
 		v.take(ev)
 	}
+	v.noteStanding()
 	if p := v.player; p.Refusal != "" {
 		v.notify(p.Refusal, paint.Gold)
 		p.Refusal = ""

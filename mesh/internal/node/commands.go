@@ -90,7 +90,12 @@ func (n *Node) Watch(z zone.Index, on bool) error { return n.interest.Watch(z, o
 
 // Close begins to leave the room. The node needs turns until HasLeft.
 func (n *Node) Close() {
+	n.Settle()
 	n.st.Closing = true
+	if !n.st.HasInputs && !n.links.IsDelivering() {
+		n.post(state.Leave{})
+		return
+	}
 	n.leaveAt = n.st.Now.Local + closeTimeout
 	n.st.ReviewNow()
 	n.post(state.Close{})

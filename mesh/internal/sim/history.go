@@ -97,9 +97,14 @@ func (c *commit) hasRootedAncestorAbove(other *commit) bool {
 
 func (h *history) add(c *commit) {
 	h.commits[c.record.Stamp] = c
-	if c.beats(h.winner) {
-		h.winner = c
+	if !c.beats(h.winner) {
+		return
 	}
+	// Commits that had lost are back in the winning line, and must survive again.
+	for regained := c.parent; regained != nil && !h.winner.descendsFrom(regained); regained = regained.parent {
+		regained.exempt = regained.writer == nil
+	}
+	h.winner = c
 }
 
 // missedBy yields the commits of the winner's line that base wasn't built on, newest first.

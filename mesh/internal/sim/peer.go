@@ -61,7 +61,7 @@ func (s *Sim) Join(settings session.Settings, account directory.Account, interva
 		sim: s, account: account, line: line{network: settings.Network.Conditions}, ends: map[state.Link]*end{}, alarm: state.Never, ledger: newLedger(),
 		base: time.Second + time.Duration(s.random.Int64N(int64(time.Hour))), since: s.now,
 	}
-	p.disturbedAt, p.readmittedAt = longAgo, longAgo
+	p.disturbedAt, p.readmittedAt, p.stalledUntil = longAgo, longAgo, longAgo
 	if settings.Store != nil {
 		p.store = p.watch(settings.Store)
 		settings.Store = p.store

@@ -80,7 +80,7 @@ func (s *Sim) hiddenSince(p, q *Peer, z zone.Index, then time.Duration) bool {
 	if working && since+catchingUp <= then && q.isMember(z) {
 		return false // q has said so itself
 	}
-	return p.unlistedSince(then) || q.unlistedSince(then) || max(p.stalledUntil, q.stalledUntil) > then
+	return p.unlistedSince(then) || q.unlistedSince(then) || max(p.stalledUntil, q.stalledUntil) >= then
 }
 
 // syncTimedOut notes that p has gone on without the answers of a zone's other holders.

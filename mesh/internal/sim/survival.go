@@ -122,12 +122,15 @@ func (s *Sim) isHeld(h *history, c *commit) bool {
 
 // mustSurvive reports whether the survival of a commit is demanded.
 func (s *Sim) mustSurvive(h *history, c *commit) bool {
+	if !c.exempt && c.record.Expired(s.Now()) {
+		return true // it lasted for as long as it was meant to
+	}
 	for host := range c.excused {
 		if host.isRunning() && host.isWritingTo(h) && !host.holdings.has(h, c) {
 			return false // it may yet be displaced
 		}
 	}
-	return !c.exempt && (s.isHeld(h, c) || c.record.Expired(s.Now()))
+	return !c.exempt && s.isHeld(h, c)
 }
 
 // Survival returns how many inputs were reported applied, and how many of those are exempt.

@@ -62,7 +62,7 @@ type run struct {
 	log     *slog.Logger
 	world   *world.World
 	players []*player
-	// stores is those that players may be given, and is empty in half of the runs.
+	// stores is those that players may be given, and is empty in a quarter of the runs.
 	stores []*meshtest.Store
 	// gentle runs have only the faults that can't split a zone.
 	gentle  bool
@@ -86,12 +86,14 @@ func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	if r.world, err = r.newWorld(); err != nil {
 		return Tally{}, err
 	}
-	for range pick(r, 0, 0, 1, 2) {
-		r.stores = append(r.stores, &meshtest.Store{})
+	for range pick(r, 0, 1, 1, 2) {
+		store := &meshtest.Store{}
+		store.SetShared(r.random.IntN(2) == 0)
+		r.stores = append(r.stores, store)
 	}
 	r.note("start", "gentle", r.gentle, "stores", len(r.stores), "network", network)
 
-	for range 2 + r.random.IntN(5) {
+	for range 1 + r.random.IntN(6) {
 		r.sim.After(r.within(3*time.Second), r.join)
 	}
 	for end := 20*time.Second + r.within(30*time.Second); r.sim.Elapsed() < end; {
@@ -108,10 +110,13 @@ func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	if err = r.sim.Settle(settleLimit); err == nil {
 		// It has settled through loss. Without any, it must stay so.
 		r.sim.SetNetwork(netem.Conditions{Latency: network.Latency, Jitter: network.Jitter})
-		err = errors.Join(r.checkFirm(), r.checkQuiet(), r.checkViews(), r.checkSaves(), r.checkAntiEntropy(), errors.Join(r.errs...))
+		err = errors.Join(r.checkFirm(), r.checkQuiet(), r.checkViews(), r.checkSaves())
+	}
+	r.tally.Applied, r.tally.Exempt = r.sim.Survival()
+	if err == nil {
+		err = errors.Join(r.checkAntiEntropy(), errors.Join(r.errs...))
 	}
 	r.tally.Peers, r.tally.Simulated = len(r.players), r.sim.Elapsed()
-	r.tally.Applied, r.tally.Exempt = r.sim.Survival()
 	r.tally.Trace = r.sim.Trace()
 	r.note("end", "trace", r.tally.Trace)
 	return r.tally, err

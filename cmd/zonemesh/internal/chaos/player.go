@@ -3,6 +3,7 @@ package chaos
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/bot"
@@ -47,9 +48,14 @@ func (r *run) join() {
 	p.body.Speed = 8
 	account := meshtest.Account{Role: pick(r, peer.Guest, peer.Guest, peer.Player, peer.Player, peer.Owner, peer.Dedicated)}
 	cfg := mesh.Config{Name: p.name, World: r.world, Start: &start, NoHost: r.random.IntN(8) == 0, Spectator: r.random.IntN(10) == 0}
+	cfg.HoldInputs = r.random.IntN(8) == 0
 	if len(r.stores) > 0 && r.random.IntN(2) == 0 {
 		p.store = pick(r, r.stores...)
 		cfg.Store = p.store
+		if isLate := !r.gentle && r.playing && r.random.IntN(4) == 0; isLate {
+			p.store.SetFault(meshtest.StoreDown)
+			r.sim.After(r.within(12*time.Second), func() { p.store.SetFault(meshtest.StoreWorks) })
+		}
 	}
 	var err error
 	if p.Peer, err = r.sim.JoinAs(account, cfg, p.frame); err != nil {

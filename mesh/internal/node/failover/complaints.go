@@ -26,6 +26,8 @@ const (
 	complaintLife = 5 * time.Second
 	// barFor is how long a host that has failed ranks last.
 	barFor = 30 * time.Second
+	// successorWithin is how soon a successor must have a majority for a bar to stand.
+	successorWithin = time.Second
 )
 
 // complaints is the case against one zone's host.
@@ -119,4 +121,23 @@ func (f *Failover) complaintsNeeded(z *state.Zone) int {
 		return 1
 	}
 	return max((others+1)/2, 2)
+}
+
+// liftLoneBars lifts a bar that the other members haven't followed. Complaints reach
+// each at its own time, so on a bad network one may count enough and the rest not.
+func (f *Failover) liftLoneBars(z *state.Zone) {
+	for _, p := range f.st.Peers.Values() {
+		if !f.st.IsBarred(p) || !p.ClaimsToHost(z.Index) || f.hasFirmSuccessor(z) || f.complaintsNeeded(z) == 1 {
+			continue
+		}
+		if f.st.Reached(p.BarredUntil-barFor+successorWithin+2*p.RoundTrip(), "failover: lift a bar") {
+			p.BarredUntil = 0
+			f.st.ReviewNow()
+		}
+	}
+}
+
+func (f *Failover) hasFirmSuccessor(z *state.Zone) bool {
+	host := f.st.Peers.Get(z.Host)
+	return f.st.IsFirm(z) && (host == nil || !host.KnowsStanding() || host.ClaimsToHost(z.Index))
 }

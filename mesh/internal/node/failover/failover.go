@@ -64,6 +64,7 @@ func (f *Failover) Review() {
 			f.watchIfAwaited(z, host)
 		}
 		f.reviewComplaints(z)
+		f.liftLoneBars(z)
 	}
 	for _, w := range f.watches.Values() {
 		f.reviewWatch(w)

@@ -128,6 +128,17 @@ func (ls *Links) reviewClosing() {
 
 func (p *pipe) hasMessagesOutstanding() bool { return p.delivered < p.messagesEnd }
 
+// IsDelivering reports whether any link has something outstanding that is worth waiting for.
+func (ls *Links) IsDelivering() bool {
+	return slices.ContainsFunc(ls.pairs.Values(), func(p *pair) bool {
+		if p.pipe == nil {
+			return false
+		}
+		ls.noteProgress(p)
+		return p.hasMessagesOutstanding() || p.delivered < p.recordsEnd
+	})
+}
+
 func (ls *Links) isDelivering(p *pair) bool {
 	if p.pipe == nil {
 		return false

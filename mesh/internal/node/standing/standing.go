@@ -28,8 +28,8 @@ const (
 	// tieGrace is how long the other half gets to reappear, once the signaler has
 	// answered. This node may just have been plugged in again itself.
 	tieGrace = 500 * time.Millisecond
-	// contestTimeout is how long a provisional host waits for a rival to settle
-	// which of them hosts, before it plays on regardless.
+	// contestTimeout is how long a provisional host waits for news that is about
+	// to come, before it plays on regardless.
 	contestTimeout = 2 * time.Second
 )
 
@@ -239,10 +239,13 @@ func (s *Standing) reviewRoot(z *standing) {
 	}
 }
 
-// reviewContest keeps a host from writing what a rival within reach is about to undo.
+// reviewContest keeps a provisional host from writing what is about to be undone:
+// by a rival within reach, or by the answer of a fellow that is on its way.
 func (s *Standing) reviewContest(z *standing) {
 	isRival := func(p *state.Peer) bool { return p.ClaimsToHost(z.Index) && !p.Suspected && !s.st.IsBarred(p) }
-	if z.Firm || z.Host != s.st.Self.ID || !slices.ContainsFunc(s.st.Peers.Values(), isRival) {
+	isOnItsWay := func(id peer.ID) bool { return s.st.Responsive(id) && s.mayHold(z, id) && !z.HasAnswer(id) }
+	isProvisionalHost := !z.Firm && z.Host == s.st.Self.ID
+	if !isProvisionalHost || !slices.ContainsFunc(s.st.Peers.Values(), isRival) && !slices.ContainsFunc(z.Missing, isOnItsWay) {
 		z.Contested, z.contestedAt = false, 0
 		return
 	}

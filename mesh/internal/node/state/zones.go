@@ -26,8 +26,8 @@ type Zone struct {
 	Firm        bool // this node has a majority, or a host's word for one
 	HasBeenFirm bool
 	Root        stamps.Root
-	// Contested says that another member has lately begun to host too, and this
-	// node has no majority to decide it.
+	// Contested says that this node hosts provisionally, and is about to learn
+	// of a history that may beat its own.
 	Contested bool
 	// Supporters are the fellows who are present, and Quorum how many of them
 	// make a majority with this node. Missing are the others.

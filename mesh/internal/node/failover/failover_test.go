@@ -1,0 +1,72 @@
+package failover
+
+import (
+	"testing"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
+)
+
+// waiting returns a node that is the hall's heir, and has just sent its host an input.
+func waiting(t *testing.T, witnesses int) (r *parttest.Rig, host *state.Peer, others []*state.Peer) {
+	r = parttest.New(t)
+	r.Part = New(r.State)
+	link := func(n int) *state.Peer {
+		p := r.Link(byte(n), parttest.Hall)
+		p.Capabilities, p.RTT = wire.Supported, 60*time.Millisecond
+		return p
+	}
+	host = link(1)
+	for n := range witnesses {
+		others = append(others, link(n+2))
+	}
+	z := r.Enter(parttest.Hall)
+	z.Host, z.Heir, z.WaitingSince = host.ID, parttest.Self, r.Now.Local
+	return r, host, others
+}
+
+func TestWhenAnHeirDeposesASilentHost(t *testing.T) {
+	for name, c := range map[string]struct {
+		witnesses int
+		answers   []wire.SilenceStep
+		at        time.Duration // or zero for not within 1.5 s
+	}{
+		"with nobody to ask":       {at: 800 * time.Millisecond},
+		"when one agrees":          {witnesses: 2, answers: []wire.SilenceStep{wire.Agree}, at: 700 * time.Millisecond},
+		"not when another objects": {witnesses: 2, answers: []wire.SilenceStep{wire.Agree, wire.Object}},
+		"not when nobody answers":  {witnesses: 2},
+	} {
+		r, host, others := waiting(t, c.witnesses)
+		r.Wait(askAfter)
+		for i, step := range c.answers {
+			parttest.Only(r, parttest.Sent[*wire.Silence](r, others[i]))
+			r.Receive(others[i], &wire.Silence{Host: host.ID, Step: step})
+		}
+		var at time.Duration
+		for elapsed := askAfter; at == 0 && elapsed < 1500*time.Millisecond; {
+			r.Wait(50 * time.Millisecond)
+			elapsed += 50 * time.Millisecond
+			if len(parttest.Posted[state.Depose](r)) > 0 {
+				at = elapsed
+			}
+		}
+		if at != c.at {
+			t.Errorf("%s: at %v, want %v", name, at, c.at)
+		}
+	}
+}
+
+func TestOneComplaintOnlyHasTheHostProbed(t *testing.T) {
+	r, host, others := waiting(t, 2)
+	r.Zones.Get(parttest.Hall).WaitingSince = 0
+	for i, p := range others {
+		r.Receive(p, &wire.Complaint{Zone: parttest.Hall, Host: host.ID})
+		r.Review()
+		if isBarred := r.IsBarred(host); isBarred != (i == 1) {
+			t.Errorf("after %d complaints, barred is %v", i+1, isBarred)
+		}
+	}
+	parttest.Only(r, parttest.Posted[state.Probe](r))
+}

@@ -1,0 +1,101 @@
+package standing
+
+import (
+	"testing"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// firmWith returns a synced, firm hall that this node hosts for some members.
+func firmWith(t *testing.T, members int) (r *parttest.Rig, z *state.Zone, peers []*state.Peer) {
+	r = parttest.New(t)
+	r.Part = New(r.State)
+	z = r.Enter(parttest.Hall)
+	z.Synced, z.Host = true, parttest.Self
+	listing := &state.Listing{Current: true, Live: true}
+	r.Listings[parttest.Hall] = listing
+	for n := range byte(members) {
+		p := r.Link(n+1, parttest.Hall)
+		peers = append(peers, p)
+		listing.Members = append(listing.Members, p.ID)
+		z.Sources = append(z.Sources, state.Source{Peer: p.ID, Answered: true})
+	}
+	r.Review()
+	if !z.Firm {
+		t.Fatal("it isn't firm with everyone there")
+	}
+	return r, z, peers
+}
+
+func lose(z *state.Zone, peers ...*state.Peer) {
+	for _, p := range peers {
+		p.Suspected = true
+		z.Sources[p.ID[0]-1].Answered = false
+	}
+}
+
+func TestWhichLossesLeaveAZoneFirm(t *testing.T) {
+	for name, c := range map[string]struct {
+		members, lost int
+		witness       bool
+		reconnected   bool
+		firm          bool
+	}{
+		"one of three":                  {members: 2, lost: 1, firm: true},
+		"two of three":                  {members: 2, lost: 2, witness: true},
+		"a tie":                         {members: 1, lost: 1},
+		"a tie that the signaler sees":  {members: 1, lost: 1, witness: true, firm: true},
+		"the same, on a new connection": {members: 1, lost: 1, witness: true, reconnected: true},
+	} {
+		r, z, peers := firmWith(t, c.members)
+		r.Wait(2 * time.Second)
+		lose(z, peers[:c.lost]...)
+		r.Review()
+		if c.witness {
+			r.Signaler.AnsweredAsOf = r.Now.Local
+		}
+		if c.reconnected {
+			r.Signaler.ConnectedAt = r.Now.Local
+		}
+		r.Review()
+		r.Wait(time.Second)
+		if z.Firm != c.firm {
+			t.Errorf("%s: firm is %v", name, z.Firm)
+		}
+	}
+}
+
+func TestAProvisionalZoneNeedsEveryFellowsAnswerOrAbsence(t *testing.T) {
+	r, z, peers := firmWith(t, 2)
+	lose(z, peers...)
+	r.Review()
+	peers[0].Suspected = false
+	z.Sources[0].Answered = true
+	r.Review()
+	r.Wait(time.Minute)
+	if z.Firm {
+		t.Fatal("it is firm, with one who is listed still missing")
+	}
+	r.Listings[parttest.Hall].Members = []peer.ID{peers[0].ID}
+	r.Review()
+	r.Wait(giveUpAfter)
+	if reloads := parttest.Posted[state.Reload](r); !z.Firm || len(reloads) != 1 {
+		t.Errorf("firm is %v, after %d reloads", z.Firm, len(reloads))
+	}
+}
+
+func TestAMemberThatFollowsAnotherHostIsNoSupport(t *testing.T) {
+	r, z, peers := firmWith(t, 2)
+	for _, p := range peers {
+		r.Receive(p, &wire.Dissent{Zones: []zone.Index{parttest.Hall}})
+	}
+	r.Review()
+	if z.Firm {
+		t.Error("it is firm")
+	}
+}
