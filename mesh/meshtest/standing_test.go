@@ -39,6 +39,7 @@ func TestAPlayerIsToldOfBeingCutOffAndOfWhatWasUndone(t *testing.T) {
 			rest[0].does("count", "Add", "100")
 			s.Run(5*time.Second + lasts)
 			loner.Unplug(false)
+			s.within(30*time.Second, "being firm again", func() bool { return loner.Standing("hall") == mesh.Firm })
 			s.settle()
 
 			s.expect("count", "value", entity.Int(100), all...)

@@ -33,7 +33,7 @@ const (
 	// witnessFor is the least that a member pings a host before it agrees.
 	witnessFor = 200 * time.Millisecond
 	// An objection holds for objectionLife, and is asked for again after askAgain.
-	askAgain, objectionLife = time.Second, 1500 * time.Millisecond
+	askAgain, objectionLife = 500 * time.Millisecond, 1500 * time.Millisecond
 )
 
 // watch is one spell of a host's silence. Hearing the host ends it.
@@ -75,8 +75,8 @@ func (f *Failover) endWatch(w *watch) {
 }
 
 func (f *Failover) heard(p *state.Peer) {
-	if p.MoverAt == p.HeardAt {
-		// Its entities were moving, so its silence from now on would soon matter.
+	if hasEntitiesInMotion(p) {
+		// Its silence from now on would soon matter.
 		f.st.WakeBy(f.st.Now.Local+moverInterval+watchAfter, "failover: watch")
 	}
 	if !p.Watched {
@@ -90,6 +90,11 @@ func (f *Failover) heard(p *state.Peer) {
 	f.st.ReviewNow()
 }
 
+// hasEntitiesInMotion reports whether a host had, when it was last heard.
+func hasEntitiesInMotion(host *state.Peer) bool {
+	return host.MoverAt != 0 && host.HeardAt < host.MoverAt+moverInterval+watchAfter
+}
+
 // watchIfAwaited watches a zone's host once something is overdue from it.
 func (f *Failover) watchIfAwaited(z *state.Zone, host *state.Peer) {
 	if !host.KnowsStanding() {
@@ -99,8 +104,8 @@ func (f *Failover) watchIfAwaited(z *state.Zone, host *state.Peer) {
 	switch {
 	case z.WaitingSince != 0:
 		f.watchFrom(host, max(z.WaitingSince, host.HeardAt), max(watchAfter, host.RoundTrip()+watchAfter/3))
-	case host.MoverAt == host.HeardAt:
-		f.watchFrom(host, host.MoverAt+moverInterval, watchAfter)
+	case hasEntitiesInMotion(host):
+		f.watchFrom(host, max(host.MoverAt+moverInterval, host.HeardAt), watchAfter)
 	default:
 		isIdle = true
 	}

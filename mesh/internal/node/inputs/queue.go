@@ -99,8 +99,12 @@ func (in *Inputs) noteWaiting(q *queue) {
 	if !q.waitingFor.IsZero() {
 		since = q.waitingSince
 	}
-	if since != z.WaitingSince {
-		z.WaitingSince = since
+	var sentTo peer.ID
+	if q.sent > 0 {
+		sentTo = q.host
+	}
+	if since != z.WaitingSince || sentTo != z.SentTo {
+		z.WaitingSince, z.SentTo = since, sentTo
 		in.st.ReviewNow()
 	}
 }

@@ -117,8 +117,9 @@ func (l *Liveness) lastHeard() time.Duration {
 	return last
 }
 
+// hostsAny counts a former host too, while inputs wait for its answer.
 func (l *Liveness) hostsAny(id peer.ID) bool {
-	return slices.ContainsFunc(l.st.Zones.Values(), func(z *state.Zone) bool { return z.Host == id })
+	return slices.ContainsFunc(l.st.Zones.Values(), func(z *state.Zone) bool { return z.Host == id || z.SentTo == id })
 }
 
 func (l *Liveness) suspectIfDue(m *monitor, isHost bool) {

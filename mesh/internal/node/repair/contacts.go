@@ -36,7 +36,7 @@ type contact struct {
 
 // contactsOf returns a zone's members by their own word, then the others that
 // the directory lists, the missing fellows and the keepers. The next call overwrites them.
-func (r *Repair) contactsOf(in *state.Zone) []contact {
+func (r *Repair) contactsOf(in *zoneSync) []contact {
 	z := in.Index
 	r.contacts = r.contacts[:0]
 	for _, p := range r.st.Peers.Values() {
@@ -58,18 +58,20 @@ func (r *Repair) contactsOf(in *state.Zone) []contact {
 	dialed := 0
 	for _, h := range listing.Holders {
 		// After a partition the newest may have missed what an older one has. So one
-		// that is out of reach takes no place, and one that is linked needs none.
+		// that is out of reach or partial takes no place, and one that is linked needs none.
 		if dialed < maxDialed || r.st.Peers.Get(h.Peer) != nil {
 			r.addListed(z, h.Peer, cacheVersion(h.Since+1))
 		}
-		if r.st.Responsive(h.Peer) {
+		source := in.sources[h.Peer]
+		isPartial := source != nil && source.isPartial
+		if r.st.Responsive(h.Peer) && !isPartial {
 			dialed++
 		}
 	}
 	for _, id := range in.Missing {
 		r.find(z, id).isMissing = true
 	}
-	if r.hasSaves(in) {
+	if r.hasSaves(in.Zone) {
 		for _, k := range r.st.Keepers() {
 			r.find(z, k.Peer).isKeeper = true
 		}

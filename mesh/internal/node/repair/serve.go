@@ -143,6 +143,9 @@ func (r *Repair) finish(resp *response) {
 	if z != nil {
 		end.Hosting, end.Root = z.Writing(), z.OwnRoot
 	}
+	end.Partial = slices.ContainsFunc(r.st.Cache, func(cached *state.Replica) bool {
+		return cached.Zone == pull.Zone && !cached.LeftFirm
+	})
 	r.st.Send(resp.to, end)
 	if z != nil && pull.Mutual && z.Replica.Digests(to) != pull.Digests {
 		r.pull(to, z, wire.Pull{})

@@ -49,7 +49,9 @@ type source struct {
 	needed, asked, answered      uint32
 	isMember, supports, isKeeper bool
 	// isStale says that it may have records that no answer so far has covered.
-	isStale             bool
+	isStale bool
+	// isPartial says that its cache may lack what an older one has.
+	isPartial           bool
 	askedAt, answeredAt time.Duration
 	answeredAsOf        time.Duration // the askedAt of the last answer
 	cache               cacheVersion
@@ -112,7 +114,7 @@ func (r *Repair) pullFromSources(z *zoneSync) (awaitsPeers bool) {
 	z.reviews++
 	awaitsKeeper := false
 	sources := r.sources[:0]
-	for _, c := range r.contactsOf(z.Zone) {
+	for _, c := range r.contactsOf(z) {
 		s := r.sourceFor(z, c)
 		if c.isRemoteKeeper() {
 			r.reviewKeeper(z, c, s)
@@ -251,6 +253,7 @@ func (r *Repair) pulled(from peer.ID, m *wire.Pulled) {
 	s := z.sources[from]
 	s.answered = max(s.answered, m.Round)
 	s.answeredAt = r.st.Now.Local
+	s.isPartial = m.Partial
 	if m.Round == s.asked {
 		s.answeredAsOf = s.askedAt
 	}

@@ -22,6 +22,7 @@ func (r *Replicas) cache(z *state.Zone) {
 	if z.Synced {
 		z.Replica.CurrentAt = st.Now.Room
 	}
+	z.Replica.LeftFirm = z.Firm
 	st.Cache = append(st.Cache, z.Replica)
 	st.Post(state.Cached{Replica: z.Replica})
 	for len(st.Cache) > MaxCached || r.cachedBytes() > MaxCachedBytes {

@@ -20,7 +20,7 @@ func (r *Replicas) releaseLeavers(j *joined) {
 	var broken []tie
 	for _, id := range j.Replica.Busy() {
 		for _, p := range j.Replica.Get(id).Tied {
-			if r.hasLeft(p, j.Index) {
+			if r.hasLeft(p, j.Index) && !slices.Contains(j.Unheard, p) {
 				broken = append(broken, tie{entity: id, peer: p})
 			}
 		}

@@ -130,3 +130,23 @@ func (s *Standing) publishFellows(z *standing) {
 	}
 	z.Quorum = (z.fellows.Len() + 1) / 2
 }
+
+// noteUnheard is for a zone that turns firm on its host's word. Those who are
+// still missing may be playing with that host, and their links not yet back.
+func (s *Standing) noteUnheard(z *standing) {
+	z.Unheard = nil
+	z.unheardAt = s.st.Now.Local
+	for _, f := range z.fellows.Values() {
+		if !f.present {
+			z.Unheard = append(z.Unheard, f.id)
+		}
+	}
+}
+
+func (s *Standing) reviewUnheard(z *standing) {
+	z.Unheard = slices.DeleteFunc(z.Unheard, func(id peer.ID) bool {
+		p := s.st.Peers.Get(id)
+		isBack := p != nil && p.HasPresence && p.IsInTouch()
+		return isBack || s.st.Reached(z.unheardAt+giveUpAfter, "standing: give up on the unheard")
+	})
+}

@@ -22,16 +22,9 @@ import (
 	"github.com/zonemesh/zonemesh/zone"
 )
 
-const (
-	// tieWindow is how long after a loss a tie can still be won.
-	tieWindow = 5 * time.Second
-	// tieGrace is how long the other half gets to reappear, once the signaler has
-	// answered. This node may just have been plugged in again itself.
-	tieGrace = 500 * time.Millisecond
-	// contestTimeout is how long a provisional host waits for news that is about
-	// to come, before it plays on regardless.
-	contestTimeout = 2 * time.Second
-)
+// contestTimeout is how long a provisional host waits for news that is about
+// to come, before it plays on regardless.
+const contestTimeout = 2 * time.Second
 
 // Standing is one node's, in all its zones.
 type Standing struct {
@@ -49,13 +42,11 @@ type standing struct {
 	// reloaded says that the stores have been asked since the last doubt.
 	reloaded    bool
 	tie         *tie
+	witness     witness
 	contestedAt time.Duration
-}
-
-// tie is a loss of exactly half. The half that can still reach the signaler goes on.
-type tie struct {
-	at, witnessedAt time.Duration
-	root            stamps.Root // as it was before
+	unheardAt   time.Duration
+	// claimedAt is since when each peer but the host has said that it hosts.
+	claimedAt map[peer.ID]time.Duration
 }
 
 // New returns that of a node that is in no zone.
@@ -68,8 +59,14 @@ func (s *Standing) Handle(e state.Event) {
 	switch e := e.(type) {
 	case state.Received:
 		s.receive(e.From.ID, e.Message)
+	case state.Heard:
+		s.heard(e.Peer)
 	case state.ZoneEntered:
-		z := &standing{Zone: e.Zone, fellows: ordered.New[peer.ID, *fellow](peer.ID.Compare)}
+		z := &standing{
+			Zone:      e.Zone,
+			fellows:   ordered.New[peer.ID, *fellow](peer.ID.Compare),
+			claimedAt: map[peer.ID]time.Duration{},
+		}
 		z.startOver()
 		s.zones.Set(z.Index, z)
 	case state.ZoneLeft:
@@ -103,7 +100,7 @@ func (z *standing) startOver() {
 	z.Root = stamps.Unrooted
 	z.needsListing = true
 	z.reloaded = true // the sync does that
-	z.tie = nil
+	z.tie, z.witness = nil, witness{}
 	for _, f := range z.fellows.Values() {
 		f.present = false
 	}
@@ -116,6 +113,7 @@ func (s *Standing) Review() {
 		s.reviewFellows(z)
 		s.decide(z)
 		s.publishFellows(z)
+		s.reviewUnheard(z)
 		s.reviewRoot(z)
 		s.reviewContest(z)
 		if z.Firm != wasFirm || z.Root != root {
@@ -126,10 +124,18 @@ func (s *Standing) Review() {
 }
 
 func (s *Standing) decide(z *standing) {
+	s.hearWitness(z)
 	present, missing := z.count()
+	// The next loss would be a tie, and is often just slower to be noticed.
+	if z.Firm && missing > 0 && present == missing+2 {
+		s.callWitness(z)
+	}
 	switch {
 	case !z.Synced:
 	case s.isVouchedFor(z):
+		if !z.Firm {
+			s.noteUnheard(z)
+		}
 		z.becomeFirm()
 		s.forgetMissing(z, present > missing)
 	case z.Firm && present > missing && !s.isAloneOffline(z):
@@ -164,7 +170,8 @@ func (s *Standing) becomeProvisional(z *standing, isTie bool) {
 	z.needsListing = s.isAloneOffline(z)
 	if isTie {
 		z.tie = &tie{at: s.st.Now.Local, root: z.Root}
-		s.st.Post(state.TestSignaler{})
+		s.callWitness(z)
+		s.st.ReviewNow()
 	}
 }
 
@@ -192,35 +199,6 @@ func (s *Standing) awaitsListing(z *standing) bool {
 	return !l.Live || !s.st.Reached(l.CompleteAt, "standing: listing complete")
 }
 
-func (s *Standing) hasWonTie(z *standing) bool {
-	t, now := z.tie, s.st.Now.Local
-	if t == nil || now > t.at+tieWindow {
-		return false
-	}
-	if t.witnessedAt == 0 && s.st.Signaler.AnsweredAsOf >= t.at {
-		t.witnessedAt = now
-	}
-	if t.witnessedAt == 0 || !s.st.Reached(t.witnessedAt+tieGrace, "standing: tie") {
-		return false
-	}
-	// The driver gives no news of a heartbeat, which may be all that is awaited.
-	s.st.WakeBy(now+tieGrace/2, "standing: tie")
-	present, missing := z.count()
-	return missing > 0 && present >= missing && !slices.ContainsFunc(z.fellows.Values(), func(f *fellow) bool { return s.spoilsTie(f, t) })
-}
-
-func (s *Standing) spoilsTie(f *fellow, t *tie) bool {
-	p := s.st.Peers.Get(f.id)
-	if f.present {
-		return p.ConfirmedAt < t.at // it may be lost as well, and not yet missed
-	}
-	if p != nil && !p.Suspected {
-		return true // it is there, and has chosen otherwise
-	}
-	// A new connection shows only that this node is online now, not that it was then.
-	return s.st.Signaler.ConnectedAt > f.heardAt
-}
-
 // reviewRoot takes the best of what the stores have answered, here or to the
 // members. Only a firm zone keeps that, or passes it on: while the node is cut
 // off, the save may move on without it.
@@ -240,31 +218,21 @@ func (s *Standing) reviewRoot(z *standing) {
 }
 
 // reviewContest keeps a provisional host from writing what is about to be undone:
-// by a rival within reach, or by the answer of a fellow that is on its way.
+// by a rival within reach, or by the answer of a fellow that is on its way. It
+// also waits for a tie to be decided, but not in a pair, where every failover is one.
 func (s *Standing) reviewContest(z *standing) {
 	isRival := func(p *state.Peer) bool { return p.ClaimsToHost(z.Index) && !p.Suspected && !s.st.IsBarred(p) }
-	isOnItsWay := func(id peer.ID) bool { return s.st.Responsive(id) && s.mayHold(z, id) && !z.HasAnswer(id) }
+	isOnItsWay := func(id peer.ID) bool {
+		p := s.st.Peers.Get(id)
+		isBarred := p != nil && s.st.IsBarred(p)
+		return s.st.Responsive(id) && !isBarred && s.mayHold(z, id) && !z.HasAnswer(id)
+	}
 	isProvisionalHost := !z.Firm && z.Host == s.st.Self.ID
-	if !isProvisionalHost || !slices.ContainsFunc(s.st.Peers.Values(), isRival) && !slices.ContainsFunc(z.Missing, isOnItsWay) {
+	awaitsTie := z.tie != nil && len(z.Supporters) > 0
+	if !isProvisionalHost || !awaitsTie && !slices.ContainsFunc(s.st.Peers.Values(), isRival) && !slices.ContainsFunc(z.Missing, isOnItsWay) {
 		z.Contested, z.contestedAt = false, 0
 		return
 	}
 	z.contestedAt = cmp.Or(z.contestedAt, s.st.Now.Local)
 	z.Contested = !s.st.Reached(z.contestedAt+contestTimeout, "standing: contest")
-}
-
-// tellDissent tells each peer where it says that it hosts, and isn't followed.
-func (s *Standing) tellDissent() {
-	for _, p := range s.st.Peers.Values() {
-		var zones []zone.Index
-		for _, z := range s.zones.Values() {
-			if z.Synced && z.Host != p.ID && p.ClaimsToHost(z.Index) {
-				zones = append(zones, z.Index)
-			}
-		}
-		if !slices.Equal(zones, s.dissent[p.ID]) {
-			s.dissent[p.ID] = zones
-			s.st.Send(p.ID, &wire.Dissent{Zones: zones})
-		}
-	}
 }

@@ -82,6 +82,7 @@ func TestAProvisionalZoneNeedsEveryFellowsAnswerOrAbsence(t *testing.T) {
 		t.Fatal("it is firm, with one who is listed still missing")
 	}
 	r.Listings[parttest.Hall].Members = []peer.ID{peers[0].ID}
+	r.Peers.Delete(peers[1].ID)
 	r.Review()
 	r.Wait(giveUpAfter)
 	if reloads := parttest.Posted[state.Reload](r); !z.Firm || len(reloads) != 1 {

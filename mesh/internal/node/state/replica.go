@@ -32,6 +32,8 @@ type Replica struct {
 	Zone zone.Index
 	// CurrentAt is, in the cache, the room time at which it was last up to date.
 	CurrentAt time.Duration
+	// LeftFirm says, in the cache, that the zone was firm when the node left it.
+	LeftFirm bool
 
 	world   *world.World
 	records []*entity.Record // sorted by ID

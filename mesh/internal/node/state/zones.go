@@ -34,6 +34,8 @@ type Zone struct {
 	Supporters []*Peer
 	Quorum     int
 	Missing    []peer.ID
+	// Unheard were missing when a host vouched, and may have been with it all along.
+	Unheard []peer.ID
 
 	// Changed by replica.
 	Replica *Replica
@@ -54,6 +56,7 @@ type Zone struct {
 
 	// Changed by inputs.
 	WaitingSince time.Duration // for the host's next result, or zero
+	SentTo       peer.ID       // who has this node's inputs in flight, which may be a former host
 
 	// Changed by saves.
 	AwaitStoreUntil time.Duration

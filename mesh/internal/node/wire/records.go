@@ -62,13 +62,16 @@ func (m *Pull) read(r *reader) {
 
 // Pulled ends the answer to a Pull.
 //
-//	u16 Zone, uvarint Round, flags Hosting, with Root in bits 3 and 4
+//	u16 Zone, uvarint Round, flags (Hosting, Partial), with Root in bits 3 and 4
 type Pulled struct {
 	Zone  zone.Index
 	Round uint32
 	// Hosting says that the sender is the zone's working host, so that its
 	// replica is the whole state.
 	Hosting bool
+	// Partial says that the answer came from a cache of a zone that was not firm
+	// when it was left, and so may lack what an older cache has.
+	Partial bool
 	// Root is what the sender's own store makes of the answer.
 	Root stamps.Root
 }
@@ -78,12 +81,12 @@ func (*Pulled) kind() kind { return kindPulled }
 func (m *Pulled) write(w *writer) {
 	w.zone(m.Zone)
 	w.uvarint(uint64(m.Round))
-	w.rootedFlags(m.Root, m.Hosting, false, false)
+	w.rootedFlags(m.Root, m.Hosting, m.Partial, false)
 }
 
 func (m *Pulled) read(r *reader) {
 	m.Zone, m.Round = r.zone(), r.uvarint32()
-	m.Root = r.rootedFlags(&m.Hosting, new(bool), new(bool))
+	m.Root = r.rootedFlags(&m.Hosting, &m.Partial, new(bool))
 }
 
 // Records carries records for the receiver to merge by stamp.

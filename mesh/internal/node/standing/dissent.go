@@ -1,0 +1,68 @@
+package standing
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// tellDissent tells each peer where it says that it hosts, and isn't followed.
+func (s *Standing) tellDissent() {
+	for _, z := range s.zones.Values() {
+		s.reviewClaims(z)
+	}
+	for _, p := range s.st.Peers.Values() {
+		var zones []zone.Index
+		for _, z := range s.zones.Values() {
+			if s.dissentsFrom(z, p) {
+				zones = append(zones, z.Index)
+			}
+		}
+		if !slices.Equal(zones, s.dissent[p.ID]) {
+			s.dissent[p.ID] = zones
+			s.st.Send(p.ID, &wire.Dissent{Zones: zones})
+		}
+	}
+}
+
+func (s *Standing) reviewClaims(z *standing) {
+	isRival := func(p *state.Peer) bool { return p != nil && p.ID != z.Host && p.ClaimsToHost(z.Index) }
+	maps.DeleteFunc(z.claimedAt, func(id peer.ID, _ time.Duration) bool { return !isRival(s.st.Peers.Get(id)) })
+	for _, p := range s.st.Peers.Values() {
+		if isRival(p) {
+			z.claimedAt[p.ID] = cmp.Or(z.claimedAt[p.ID], s.st.Now.Local)
+		}
+	}
+}
+
+// dissentsFrom waits for a sign of life from the host that the node follows. A
+// rival is often just the first to have noticed that there is none, and dissent
+// would cost it a majority that it does have.
+func (s *Standing) dissentsFrom(z *standing, rival *state.Peer) bool {
+	claimedAt, isRival := z.claimedAt[rival.ID]
+	if !isRival || !z.Synced {
+		return false
+	}
+	host := s.st.Peers.Get(z.Host)
+	return host == nil || host.HeardAt > claimedAt
+}
+
+// heard reviews the dissent that may have been waiting for a host.
+func (s *Standing) heard(p *state.Peer) {
+	for _, z := range s.zones.Values() {
+		if z.Host != p.ID {
+			continue
+		}
+		for rival := range z.claimedAt {
+			if z.Synced && !slices.Contains(s.dissent[rival], z.Index) {
+				s.st.ReviewNow()
+			}
+		}
+	}
+}
