@@ -1,7 +1,14 @@
 package main
 
 // defect is one mistake that could be made: a file has wrong in place of right.
-type defect struct{ name, file, right, wrong string }
+type defect struct {
+	name, file, right, wrong string
+	// test names a seeded test of meshtest, for a defect that takes a rarer
+	// coincidence than chaos brings about in so few seeds.
+	test string
+}
+
+const splits = "TestInAThousandSplitsTheMainSideIsNeverUndone"
 
 const node = "mesh/internal/node/"
 
@@ -132,6 +139,7 @@ var defects = []defect{
 		file:  node + "state/zones.go",
 		right: "return now.Room - ages[z.Quorum-1]",
 		wrong: "return now.Room",
+		test:  splits,
 	},
 	{
 		name:  "no-restamping",
@@ -141,9 +149,10 @@ var defects = []defect{
 	},
 	{
 		name:  "witness-on-new-connection",
-		file:  node + "standing/standing.go",
+		file:  node + "standing/tie.go",
 		right: "return s.st.Signaler.ConnectedAt > f.heardAt",
 		wrong: "return false",
+		test:  splits,
 	},
 	{
 		name:  "left-while-provisional",
@@ -162,5 +171,6 @@ var defects = []defect{
 		file:  node + "directory/listings.go",
 		right: "e.CompleteAt += signaling.ReturnTime",
 		wrong: "",
+		test:  "TestACutSocketHidesNobodysProgress",
 	},
 }

@@ -1,6 +1,6 @@
 // Defects proves that the checker can fail. It builds zonemesh with one deliberate
 // defect at a time, through an overlay that leaves the source alone, and reports
-// the first chaos seed that catches each.
+// the first seed that catches each.
 //
 // Run it from the top of the repository, for all defects or for those named:
 //
@@ -41,11 +41,8 @@ func run(ctx context.Context, names []string) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // it holds nothing of value
 
-	// A seed that fails anyway would seem to catch every defect.
-	if c, err := firstCatch(ctx, dir, defect{}); err != nil {
+	if err := checkControls(ctx, dir, chosen); err != nil {
 		return err
-	} else if c != nil {
-		return fmt.Errorf("seed %d fails without a defect: %s", c.seed, c.why)
 	}
 	missed := 0
 	for _, d := range chosen {
@@ -62,6 +59,25 @@ func run(ctx context.Context, names []string) error {
 	}
 	if missed > 0 {
 		return fmt.Errorf("%d of %d defects survived %d seeds", missed, len(chosen), seeds)
+	}
+	return nil
+}
+
+// checkControls runs without a defect: a seed that fails anyway would seem to catch them all.
+func checkControls(ctx context.Context, dir string, chosen []defect) error {
+	checked := map[string]bool{}
+	for _, d := range chosen {
+		if checked[d.test] {
+			continue
+		}
+		checked[d.test] = true
+		c, err := firstCatch(ctx, dir, defect{test: d.test})
+		if err != nil {
+			return err
+		}
+		if c != nil {
+			return fmt.Errorf("seed %d fails without a defect: %s", c.seed, c.why)
+		}
 	}
 	return nil
 }
@@ -120,7 +136,10 @@ type catch struct {
 	why  string
 }
 
-var failure = regexp.MustCompile(`(?m)^seed (\d+): (.*)`)
+var (
+	chaosFailure = regexp.MustCompile(`(?m)^seed (\d+): (.*)`)
+	testFailure  = regexp.MustCompile(`--- FAIL: \S+/seed_(\d+) .*\n\s+\S+ (.*)`)
+)
 
 // firstCatch returns the least seed that fails with a defect, or nil.
 func firstCatch(ctx context.Context, dir string, d defect) (*catch, error) {
@@ -128,8 +147,13 @@ func firstCatch(ctx context.Context, dir string, d defect) (*catch, error) {
 	if err != nil {
 		return nil, err
 	}
-	chaos := exec.CommandContext(ctx, "go", "run", "-overlay", overlay, "./cmd/zonemesh", "chaos", "--fail-fast", "--seeds", strconv.Itoa(seeds))
-	out, err := chaos.CombinedOutput()
+	args := []string{"run", "-overlay", overlay, "./cmd/zonemesh", "chaos", "--fail-fast", "--seeds", strconv.Itoa(seeds)}
+	failure := chaosFailure
+	if d.test != "" {
+		args = []string{"test", "-overlay", overlay, "./mesh/meshtest", "-short", "-run", "^" + d.test + "$"}
+		failure = testFailure
+	}
+	out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput()
 	var first *catch
 	for _, match := range failure.FindAllSubmatch(out, -1) {
 		seed, _ := strconv.Atoi(string(match[1])) // it is digits

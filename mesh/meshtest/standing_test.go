@@ -129,6 +129,8 @@ type split struct {
 	members, lesser int
 	unplugged       bool // or else both sides are online
 	signalerDown    bool
+	// reconnects has the lesser side back online soon, but not back in touch.
+	reconnects bool
 }
 
 // The main side adds thousands, and the lesser side ones, from before the split
@@ -137,6 +139,7 @@ func TestInAThousandSplitsTheMainSideIsNeverUndone(t *testing.T) {
 	t.Parallel()
 	splits := []split{
 		{members: 2, lesser: 1, unplugged: true},
+		{members: 2, lesser: 1, unplugged: true, reconnects: true},
 		{members: 3, lesser: 1, unplugged: true},
 		{members: 3, lesser: 1},
 		{members: 4, lesser: 2, unplugged: true},
@@ -146,14 +149,16 @@ func TestInAThousandSplitsTheMainSideIsNeverUndone(t *testing.T) {
 	}
 	runs := 1000
 	if testing.Short() {
-		runs = 2 * len(splits)
+		runs = 50
 	}
 	for n := range runs {
-		s := newStory(t, seed(n), network(netem.WiFi()), func(_ *world.Spec, o *Options) { o.Frame = time.Second / 20 })
-		how := splits[n%len(splits)]
-		if undone := s.playSplit(how, rand.New(rand.NewPCG(uint64(n), 1))); undone != "" {
-			t.Errorf("seed %d, %+v: %s", n, how, undone)
-		}
+		t.Run(fmt.Sprint("seed ", n), func(t *testing.T) {
+			s := newStory(t, seed(n), network(netem.WiFi()), func(_ *world.Spec, o *Options) { o.Frame = time.Second / 20 })
+			how := splits[n%len(splits)]
+			if undone := s.playSplit(how, rand.New(rand.NewPCG(uint64(n), 1))); undone != "" {
+				t.Errorf("%+v: %s", how, undone)
+			}
+		})
 	}
 }
 
@@ -199,9 +204,10 @@ func (s *story) tear(how split, lesser, main []*actor) {
 		s.StopSignaler()
 	}
 	for _, a := range lesser {
-		if how.unplugged {
-			a.Unplug(true)
-			continue
+		a.Unplug(how.unplugged)
+		if how.reconnects {
+			a.CutSocket()
+			s.After(1500*ms, func() { a.Unplug(false) })
 		}
 		for _, b := range main {
 			s.Cut(a.Peer, b.Peer)
