@@ -13,7 +13,8 @@ import (
 )
 
 // Stamp orders the records of one entity. The world's defaults have the zero
-// Stamp.
+// Stamp. Only the order means anything: a write that was made in doubt has a
+// stamp that is meant to lose, whose fields are not a time and a peer.
 type Stamp struct {
 	// Counter is the previous counter plus one, or the room time in
 	// milliseconds if that is more. So of two writes that didn't see each
