@@ -150,3 +150,20 @@ func playMixedRoom(t *testing.T, url string, first version) {
 		})
 	}
 }
+
+func TestASaveOfTheReleaseOpensAndBeatsAGuestsWrites(t *testing.T) {
+	dir := t.TempDir()
+	old := released.bot(t, released.signaler(t), "ada", "--saves", dir)
+	old.does("rings Set -1000")
+	old.does("gate Open")
+	old.until("the saves", func(s botState) bool { return s.Unsaved == 0 })
+	old.kill()
+
+	url := current.signaler(t)
+	guest := current.bot(t, url, "guest")
+	guest.does("rings Set -1")
+	keeper := current.bot(t, url, "ada", "--saves", dir)
+	for _, b := range []bot{keeper, guest} {
+		b.until("the save", func(s botState) bool { return s.has("rings", "value", "-1000") && s.has("gate", "open", "true") })
+	}
+}

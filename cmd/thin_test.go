@@ -38,7 +38,7 @@ type strain struct {
 
 // isCollapse reports whether retransmissions have run away. How far they do on
 // real links, and whether the room splits in so short a run, varies with the machine's load.
-func (s strain) isCollapse() bool { return s.offered > 3 }
+func (s strain) isCollapse() bool { return s.offered > 1.5 }
 
 // thinRoom is one way of running it.
 type thinRoom struct {

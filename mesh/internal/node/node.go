@@ -156,7 +156,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		return nil, err
 	}
 	if err := n.Move(motion.State{Pos: cfg.Start}, true); err != nil {
-		return nil, fmt.Errorf("Start: %w", err)
+		return nil, fmt.Errorf("Config.Start: %w", err)
 	}
 	n.drain()
 	return n, nil

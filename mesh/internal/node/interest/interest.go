@@ -75,7 +75,8 @@ func (in *Interest) Review() {
 
 // wanted returns the zones to be in, in rising order. The next call overwrites them.
 func (in *Interest) wanted() []zone.Index {
-	zones := append(in.scratch[:0], in.area.Nearby()...)
+	zones := in.scratch[:0]
+	zones = append(zones, in.area.Nearby()...)
 	zones = append(zones, in.watched...)
 	zones = slices.AppendSeq(zones, in.st.World.RoomWide())
 	addIfRoom := func(z zone.Index) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
@@ -57,13 +58,18 @@ func messages() map[string]Message {
 		"output": &Input{Zone: 1, Run: 2, Retry: true, Expires: time.Second, Entity: "n", Input: entity.Input{
 			ID: entity.InputID{Origin: 0x1122334455667788}, Name: "Add", Arg: "1", Source: "bell", Depth: 3,
 		}},
-		"result":    &Result{Zone: 1, Run: 2, ID: entity.InputID{Seq: 9}, Status: Refused, Reason: "no"},
-		"not-host":  &NotHost{Zone: 1, Run: 2},
-		"carried":   &Carried{Onward: true, Peer: writer, Op: OpData, Body: "\xbe\xef"},
-		"resume":    &Resume{From: 300},
-		"seek":      &Seek{Zones: []zone.Index{1, 258}},
-		"introduce": &Introduce{Peers: []peer.ID{writer}},
-		"game":      &Game{Topic: "chat", Data: "hi"},
+		"result":         &Result{Zone: 1, Run: 2, ID: entity.InputID{Seq: 9}, Status: Refused, Reason: "no"},
+		"not-host":       &NotHost{Zone: 1, Run: 2},
+		"carried":        &Carried{Onward: true, Peer: writer, Op: OpData, Body: "\xbe\xef"},
+		"resume":         &Resume{From: 300},
+		"seek":           &Seek{Zones: []zone.Index{1, 258}},
+		"introduce":      &Introduce{Peers: []peer.ID{writer}},
+		"game":           &Game{Topic: "chat", Data: "hi"},
+		"dissent":        &Dissent{Zones: []zone.Index{1, 258}},
+		"silence":        &Silence{Host: writer, Step: Agree},
+		"complaint":      &Complaint{Zone: 1, Host: writer},
+		"pull-keep":      &Pull{Zone: 1, Round: 7, Keep: true},
+		"pulled-partial": &Pulled{Zone: 1, Round: 7, Partial: true, Root: stamps.Rooted},
 		"records": &Records{Zone: 1, Records: []*entity.Record{{
 			ID: "gate", Stamp: entity.Stamp{Counter: 1000, Writer: writer},
 			Attributes: []entity.Attribute{
