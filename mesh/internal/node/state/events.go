@@ -151,8 +151,9 @@ type (
 	ZoneEntered struct{ Zone *Zone }
 	// ZoneLeft follows its removal.
 	ZoneLeft struct{ Zone *Zone }
-	// ZoneKept follows a zone's entry into a keeper's table, and ZoneReleased its removal.
-	ZoneKept     struct{ Zone *Zone }
+	// ZoneKept follows a zone's entry into a keeper's table.
+	ZoneKept struct{ Zone *Zone }
+	// ZoneReleased follows its removal from there.
 	ZoneReleased struct{ Zone *Zone }
 	// Reload has a zone read afresh from the stores, before it turns firm.
 	Reload struct{ Zone *Zone }
