@@ -143,22 +143,25 @@ func undone(was, is mesh.Entity) string {
 	return fmt.Sprintf("Undone at %s: %s.", name, cmp.Or(strings.Join(changes, "; "), "the others got there first"))
 }
 
-// noteStanding times how long the player has been cut off. A zone that has never
-// been firm is only settling, unless the signaler is out of reach too.
+// noteStanding times how long the player's zone has been provisional.
 func (v *View) noteStanding() {
-	s := v.session
-	switch zone := s.Zone(); {
-	case s.Standing(zone) == mesh.Firm:
+	switch zone := v.session.Zone(); {
+	case v.session.Standing(zone) == mesh.Firm:
 		v.firmIn, v.cutOffAt = zone, time.Time{}
-	case v.firmIn != zone && s.Directory() == nil:
-		v.cutOffAt = time.Time{}
 	case v.cutOffAt.IsZero():
 		v.cutOffAt = time.Now()
 	}
 }
 
-// isCutOff leaves out the moment that a change of host takes.
-func (v *View) isCutOff() bool { return !v.cutOffAt.IsZero() && time.Since(v.cutOffAt) > time.Second }
+// isCutOff leaves out the moment that a change of host takes, and the time that
+// a zone may take to turn firm once it is entered.
+func (v *View) isCutOff() bool {
+	allowance := time.Second
+	if v.firmIn != v.session.Zone() {
+		allowance = 10 * time.Second
+	}
+	return !v.cutOffAt.IsZero() && time.Since(v.cutOffAt) > allowance
+}
 
 // Update takes a frame's events and advances the animations.
 func (v *View) Update(events []mesh.Event) {
