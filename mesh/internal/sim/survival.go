@@ -53,7 +53,8 @@ func (s *Sim) demandedOf(host *Peer, z zone.Index, h *history, base *commit) (de
 		wasOnLesserSide, isExcused := c.excused[host]
 		switch {
 		case c.exempt || s.hasExpired(c) || isExcused && !wasOnLesserSide:
-		case isExcused || !s.withinReach(host, z, h, c):
+		// No merge could bring a commit that the base beats. Whoever wrote the base has been judged.
+		case isExcused || base.beats(c) || !s.withinReach(host, z, h, c):
 			if c.excused == nil {
 				c.excused = map[*Peer]bool{}
 			}

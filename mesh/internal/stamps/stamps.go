@@ -93,6 +93,16 @@ func (w Writer) Next(base entity.Stamp) entity.Stamp {
 	return h.stamp(w.ID)
 }
 
+// Birth returns the first stamp of a record that will expire. Its spawn may run
+// again once it has been forgotten, and must not repeat the stamps of that life.
+func (w Writer) Birth(now time.Duration) entity.Stamp {
+	if w.Firm {
+		return w.Next(entity.Stamp{})
+	}
+	w.Lease = now
+	return w.Next(held{counter: 1, inner: w.clock()}.stamp(w.ID))
+}
+
 // WouldRaise reports whether a record that has survived deserves a better stamp,
 // now that w stands as it does.
 func (w Writer) WouldRaise(s entity.Stamp) bool {

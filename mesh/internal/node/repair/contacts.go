@@ -59,7 +59,7 @@ func (r *Repair) contactsOf(in *zoneSync) []contact {
 	for _, h := range listing.Holders {
 		// After a partition the newest may have missed what an older one has. So one
 		// that is out of reach or partial takes no place, and one that is linked needs none.
-		if dialed < maxDialed || r.st.Peers.Get(h.Peer) != nil {
+		if dialed < maxDialed || r.st.Peers.Get(h.Peer) != nil || slices.Contains(in.Missing, h.Peer) {
 			r.addListed(z, h.Peer, cacheVersion(h.Since+1))
 		}
 		source := in.sources[h.Peer]

@@ -37,7 +37,11 @@ func (r *Replicas) commit(j *joined, before *entity.Record, c entity.Commit, in 
 }
 
 func (r *Replicas) write(j *joined, before, after *entity.Record, in entity.InputID) {
-	after.Stamp = r.standing(j, after).Next(before.Stamp)
+	w := r.standing(j, after)
+	after.Stamp = w.Next(before.Stamp)
+	if isBorn := before.Stamp.Counter == 0 && after.Birth != nil; isBorn && after.Birth.Expires != 0 {
+		after.Stamp = w.Birth(r.st.Now.Room)
+	}
 	r.writeStamped(j, before, after, in)
 }
 
