@@ -30,6 +30,8 @@ type visit struct {
 	enteredAt time.Duration
 	// afterRestart says that the signaler was down then, or had just come back.
 	afterRestart bool
+	// listedAt is when each peer had last been listed, by then.
+	listedAt map[*Peer]time.Duration
 	// mates are the other members, each with the time since when it has been in touch.
 	mates map[*Peer]time.Duration
 	// outvotedBy are the mates from whom a fault has cut it off, with fewer on its side.
@@ -55,7 +57,11 @@ func (p *Peer) entered(z zone.Index) {
 	p.visits[z] = &visit{
 		enteredAt:    s.now,
 		afterRestart: s.directory == nil || s.directory.Uptime(s.Now()+s.skew) < signaling.ReturnTime/2,
+		listedAt:     map[*Peer]time.Duration{},
 		mates:        map[*Peer]time.Duration{},
+	}
+	for _, q := range s.peers {
+		p.visits[z].listedAt[q] = q.listedAt
 	}
 	key := zoneKey{p.roomKey(), z}
 	isOpenElsewhere := func(q *Peer) bool { return q != p && q.isRunning() && q.st.Open(z) != nil }
@@ -129,8 +135,9 @@ func (p *Peer) shouldAwait(holder *Peer, z zone.Index, h *history, c *commit) bo
 		return false
 	}
 	const registering = 3 * time.Second
-	wasListedLately := holder.listedAt > v.enteredAt-signaling.ReturnTime/2
-	wasListedHere := holder.holdings.hasHad(h, c, min(holder.listedAt, v.enteredAt)-registering)
+	listedAt := v.listedAt[holder]
+	wasListedLately := listedAt > v.enteredAt-signaling.ReturnTime/2
+	wasListedHere := holder.holdings.hasHad(h, c, listedAt-registering)
 	return wasListedHere && (v.afterRestart || wasListedLately)
 }
 
