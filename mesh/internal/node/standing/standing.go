@@ -127,7 +127,7 @@ func (s *Standing) decide(z *standing) {
 	s.hearWitness(z)
 	present, missing := z.count()
 	// The next loss would be a tie, and is often just slower to be noticed.
-	if z.Firm && missing > 0 && present == missing+2 {
+	if z.Firm && present == missing+2 && s.hasLostOnlySilentFellows(z) {
 		s.callWitness(z)
 	}
 	switch {

@@ -37,6 +37,22 @@ func (s *Standing) callWitness(z *standing) {
 	}
 }
 
+// hasLostOnlySilentFellows reports whether some are missing, and all of them have
+// fallen silent. One that is still heard would have the signaler tested without end.
+func (s *Standing) hasLostOnlySilentFellows(z *standing) bool {
+	hasLostAny := false
+	for _, f := range z.fellows.Values() {
+		if f.present {
+			continue
+		}
+		if p := s.st.Peers.Get(f.id); p == nil || !p.Suspected {
+			return false
+		}
+		hasLostAny = true
+	}
+	return hasLostAny
+}
+
 func (s *Standing) hearWitness(z *standing) {
 	w := &z.witness
 	if w.askedAt != 0 && w.answeredAt == 0 && s.st.Signaler.AnsweredAsOf >= w.askedAt {
