@@ -18,7 +18,11 @@ import (
 // overSeeds tells a story on Wi-Fi with twenty seeds.
 func overSeeds(t *testing.T, tell func(s *story, random *rand.Rand), edits ...func(*world.Spec, *Options)) {
 	t.Helper()
-	for n := range 20 {
+	seeds := 20
+	if testing.Short() {
+		seeds = 2
+	}
+	for n := range seeds {
 		t.Run(fmt.Sprint("seed ", n), func(t *testing.T) {
 			s := newStory(t, slices.Concat([]func(*world.Spec, *Options){seed(n), network(netem.WiFi())}, edits)...)
 			tell(s, rand.New(rand.NewPCG(uint64(n), 1)))
