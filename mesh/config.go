@@ -19,7 +19,7 @@ type Config struct {
 	// is on this machine's loopback address, so is all of the session's traffic.
 	Signaler string
 	// Room is the room's name or code, in which case and spaces don't count. A
-	// room that doesn't exist is made, and this player is its owner.
+	// room that doesn't exist is made, and this player is its owner. It is empty with Quick.
 	Room string
 	// Name is what others see this player called.
 	Name string
@@ -52,7 +52,14 @@ type Config struct {
 	// Token, if set, returns the player's sign-in token. It is called before
 	// each connection to the signaler, on another goroutine.
 	Token func(context.Context) (string, error)
-	// Password is that of the room to join, or is set on the room that is made.
+	// RememberGuest makes a player who has no token the same player each time. The library
+	// keeps a key for the Game, in the user's configuration folder or in the browser. Games
+	// that run at once take different keys, and all sessions of one process share theirs.
+	RememberGuest bool
+	// GuestKeyFile is RememberGuest with the key in this file, which is made if it is missing.
+	GuestKeyFile string
+	// Password is that of the room to join, or is set on the room that is made. A room
+	// that has none refuses one, since it can't be the room that was meant.
 	Password string
 	// Create insists on a new room; if Room is empty, the signaler picks a short
 	// code, which [Session.Room] tells. JoinOnly insists on one that exists.
@@ -61,6 +68,23 @@ type Config struct {
 	// Capacity is the most peers in the room, if this peer makes it. Zero means
 	// 4,096. The limit is 16,384.
 	Capacity int
+	// Owner, unless empty, is the player whose room it must be. A room that this peer makes
+	// is made theirs. MustOwn says that it must be this player's. Set one of them with a Store,
+	// so that a stranger's room of the same name isn't played over the save.
+	Owner   string
+	MustOwn bool
+
+	// Public lists the room, if this peer makes it; see [ListRooms]. Tags are then what it is
+	// found by: up to 16, with keys of 32 bytes and values of 64. Setup is up to 1,024 bytes that
+	// never change, such as a seed, which others can read with [FindRoom] before they join.
+	Public bool
+	Tags   map[string]string
+	Setup  string
+	// Quick joins the fullest public room that has these Tags, this Version and World, no
+	// password, and a place. If there is none it makes one, under a new code.
+	Quick bool
+	// Party has friends who ask for a quick match placed together.
+	Party Party
 
 	// Motion tunes how often samples go out and how they are shown.
 	Motion motion.Policy
@@ -89,6 +113,15 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// Party is friends who each give the same one, with the same Tags. The first to ask
+// has places kept for the others for 30 s.
+type Party struct {
+	// Key is a secret of theirs of up to 128 bytes, such as the code of the room that they met in.
+	Key string
+	// Size is how many they are, up to 64.
+	Size int
+}
+
 // Join enters a room. It returns once the peer holds the state of the zone that
 // it starts in, or with an error that wraps one of this package's or the
 // context's. The context bounds the wait, not the session.
@@ -107,6 +140,9 @@ func Join(ctx context.Context, cfg Config) (*Session, error) {
 	}
 	if err != nil {
 		s.Close()
+		if cfg.Quick {
+			return nil, fmt.Errorf("finding a quick match: %w", err)
+		}
 		return nil, fmt.Errorf("joining room %q: %w", cfg.Room, err)
 	}
 	s.core.Update(s.view.update)

@@ -30,8 +30,23 @@ var (
 	ErrRoomExists = session.ErrRoomExists
 	// ErrRoomFull means that the room is at its capacity.
 	ErrRoomFull = session.ErrRoomFull
-	// ErrWrongPassword means that the room has another password than Config's.
+	// ErrWrongPassword means that the room has another password than Config's, or none.
 	ErrWrongPassword = session.ErrWrongPassword
+	// ErrWrongOwner answers Config.Owner and Config.MustOwn.
+	ErrWrongOwner = session.ErrWrongOwner
+	// ErrLocked means that the room's leader lets nobody new in.
+	ErrLocked = session.ErrLocked
+	// ErrBanned means that its leader has banned this player. It also ends a session
+	// that has joined, as does ErrKicked; see [Removed].
+	ErrBanned = session.ErrBanned
+	ErrKicked = session.ErrKicked
+	// ErrGuestKey means that the key of Config.RememberGuest or GuestKeyFile can't be
+	// read or stored. Without those fields the player can join as a stranger.
+	ErrGuestKey = session.ErrGuestKey
+	// ErrOldSignaler means that the signaler is of the first release. That has no
+	// lists of rooms and no leaders, and knows none of Config's Public, Tags, Setup,
+	// Quick, Owner and MustOwn.
+	ErrOldSignaler = node.ErrOldSignaler
 	// ErrTooFast means that the player's address has joined, or guessed wrong,
 	// too often. Try again in a minute.
 	ErrTooFast = session.ErrTooFast
@@ -75,6 +90,8 @@ var (
 	ErrNotJoined = node.ErrNotJoined
 	// ErrNotHost refuses to move an entity of a zone that another peer hosts.
 	ErrNotHost = node.ErrNotHost
+	// ErrNotLeader refuses an order, such as a kick, from a peer that doesn't lead the room.
+	ErrNotLeader = node.ErrNotLeader
 	// ErrNoPeer refuses a message to a peer that isn't linked, or to the host of
 	// a zone that has none.
 	ErrNoPeer = node.ErrNoPeer

@@ -53,6 +53,8 @@ const (
 	TimedOut      LeaveReason = "timed out"       // was silent for 8 s
 	LinkLost      LeaveReason = "link lost"       // the connection broke; it may be back
 	Misbehaved    LeaveReason = "misbehaved"      // flooded, and is refused for 30 s
+	Kicked        LeaveReason = "kicked"          // by the room's leader
+	Banned        LeaveReason = "banned"          // likewise
 )
 
 // ProfileChanged says that a player has a new Profile.
@@ -63,6 +65,25 @@ type HostChanged struct {
 	Zone string
 	// Host has the zero ID if there is none.
 	Host peer.Info
+}
+
+// LeaderChanged names the room's leader, as the peer joins and whenever that changes.
+type LeaderChanged struct{ Leader peer.Info }
+
+// LobbyChanged says that the room's tags, its lock or its bans have; see [Session.Lobby].
+type LobbyChanged struct{}
+
+// OrderFailed says that one of this peer's orders as leader, such as a kick, was refused.
+// If Err wraps [ErrUnreachable] there was no answer in 10 s, and it may have been carried out.
+type OrderFailed struct{ Err error }
+
+// Removed says that the leader has put this player out of the room, which ends the session.
+// [Session.Err] then wraps [ErrKicked] or [ErrBanned]. Close it as usual.
+type Removed struct {
+	// Reason is [Kicked] or [Banned].
+	Reason LeaveReason
+	// Message is the leader's: one printable line, which may be empty.
+	Message string
 }
 
 // StandingChanged gives a zone's standing, once the zone is synced and whenever that changes.
@@ -203,4 +224,8 @@ func (Saved) event()            {}
 func (StoreChanged) event()     {}
 func (StandingChanged) event()  {}
 func (RolledBack) event()       {}
+func (LeaderChanged) event()    {}
+func (LobbyChanged) event()     {}
+func (OrderFailed) event()      {}
+func (Removed) event()          {}
 func (Resync) event()           {}

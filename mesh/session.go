@@ -133,7 +133,7 @@ func (s *Session) Now() time.Time { return s.core.Now() }
 func (s *Session) Stats() stats.Session { return s.core.Stats() }
 
 // Err returns why the session has ended, or nil. Once it has joined, only Close
-// ends it.
+// ends it, or the room's leader; see [Removed].
 func (s *Session) Err() error { return s.core.Err() }
 
 // Close leaves the room, and leaves no goroutine behind. It hands this peer's

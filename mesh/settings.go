@@ -2,11 +2,16 @@ package mesh
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/internal/ticket"
+	"github.com/zonemesh/zonemesh/mesh/internal/guestkey"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
@@ -24,6 +29,8 @@ const (
 
 func init() {
 	session.SettingsOf = func(cfg any) (session.Settings, error) { return cfg.(Config).settings() }
+	session.ListRooms = func(ask session.Asker, cfg, q any) (any, error) { return listRooms(ask, cfg.(Config), q.(RoomQuery)) }
+	session.FindRoom = func(ask session.Asker, cfg any) (any, error) { return findRoom(ask, cfg.(Config)) }
 	session.Publish = func(core *session.Session) any { return newSession(core) }
 }
 
@@ -65,10 +72,18 @@ func (c Config) settings() (session.Settings, error) {
 			Password: c.Password,
 			Capacity: c.Capacity,
 			Terms:    signaling.Terms{Protocol: wire.Version, Version: c.Version, World: c.World.Hash()},
+
+			Capabilities: signaling.Lobbies,
+			Name:         c.Name,
+			Owner:        c.Owner,
+			MustOwn:      c.MustOwn,
+			Settings:     c.lobbySettings(),
+			Party:        signaling.Party(c.Party),
 		},
 		Network: session.Network{
 			Signaler:   c.Signaler,
 			Token:      c.Token,
+			GuestKey:   c.guestKey(),
 			RelayOnly:  c.RelayOnly,
 			MinPort:    c.MinPort,
 			MaxPort:    c.MaxPort,
@@ -84,8 +99,24 @@ func (c Config) storeKind() state.Store {
 	return state.Store{Present: c.Store != nil, Shared: canSay && shared.Shared()}
 }
 
+func (c Config) lobbySettings() lobby.Settings {
+	return lobby.Settings{Public: c.Public, Tags: maps.Clone(c.Tags), Setup: []byte(c.Setup)}
+}
+
+func (c Config) guestKey() func() (ed25519.PrivateKey, error) {
+	switch {
+	case c.GuestKeyFile != "":
+		return func() (ed25519.PrivateKey, error) { return guestkey.InFile(c.GuestKeyFile) }
+	case c.RememberGuest:
+		return func() (ed25519.PrivateKey, error) { return guestkey.FirstFree(c.Game) }
+	}
+	return nil
+}
+
 func (c Config) mode() signaling.Mode {
 	switch {
+	case c.Quick:
+		return signaling.Quick
 	case c.Create:
 		return signaling.Create
 	case c.JoinOnly:
@@ -107,14 +138,15 @@ func (c Config) check() error {
 		field("Game", peer.CheckText(c.Game, peer.MaxName)),
 		field("Version", peer.CheckText(c.Version, peer.MaxName)),
 		field("Password", peer.CheckText(c.Password, signaling.MaxPassword)),
+		field("Owner", peer.CheckText(c.Owner, ticket.MaxPlayer)),
+		field("the room", c.lobbySettings().Check()),
+		field("the Party", signaling.Party(c.Party).Check(c.Capacity)),
+		c.checkWayIn(),
 		sampling.Validate(&c.Motion),
 		c.Network.Validate(),
 	}
-	if room := signaling.CanonicalRoom(c.Room); room != "" || !c.Create {
+	if room := signaling.CanonicalRoom(c.Room); room != "" || !c.Create && !c.Quick {
 		problems = append(problems, field("Room", peer.CheckName(room)))
-	}
-	if c.Create && c.JoinOnly {
-		problems = append(problems, errors.New("only one of Create and JoinOnly can be set"))
 	}
 	if c.Capacity < 0 || c.Capacity > signaling.MaxPeers {
 		problems = append(problems, fmt.Errorf("the room's Capacity is %d; it must be from 0 to %d", c.Capacity, signaling.MaxPeers))
@@ -129,4 +161,21 @@ func (c Config) check() error {
 		problems = append(problems, fmt.Errorf("MinPort and MaxPort are %d and %d; they must be a range of ports, or both 0", c.MinPort, c.MaxPort))
 	}
 	return errors.Join(problems...)
+}
+
+// checkWayIn says which of the fields that choose a room contradict each other.
+func (c Config) checkWayIn() error {
+	switch {
+	case c.Create && c.JoinOnly:
+		return errors.New("only one of Create and JoinOnly can be set")
+	case c.Owner != "" && c.MustOwn:
+		return errors.New("only one of Owner and MustOwn can be set")
+	case c.Quick && (c.Room != "" || c.Create || c.JoinOnly):
+		return errors.New("a quick match chooses the room, so it goes with none of Room, Create and JoinOnly")
+	case c.Quick && (c.Password != "" || c.Owner != "" || c.MustOwn):
+		return errors.New("a quick match is with strangers, so it goes with none of Password, Owner and MustOwn")
+	case !c.Quick && c.Party != Party{}:
+		return errors.New("a Party is for a quick match; set Quick")
+	}
+	return nil
 }

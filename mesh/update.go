@@ -30,6 +30,7 @@ type view struct {
 	playersView
 	entitiesView
 	storeView
+	lobbyView
 
 	// events is how the view has changed since Update last returned.
 	events []Event
@@ -71,6 +72,7 @@ func (v *view) update(f session.Frame) {
 		v.emit(Ready{Zone: v.zoneName(st.Occupied)})
 	}
 	v.updateSelf(st)
+	v.updateLobby(st)
 	v.updatePlayers(st)
 	v.updateHosts(st)
 	v.updateStandings(st)
@@ -82,7 +84,12 @@ func (v *view) update(f session.Frame) {
 // updateEnded leaves the view as it last was.
 func (v *view) updateEnded(f session.Frame) {
 	v.emitNews(f)
-	if !v.failed && !errors.Is(f.Err, ErrClosed) {
+	removal, isRemoval := errors.AsType[*session.RemovedError](f.Err)
+	switch {
+	case v.failed || errors.Is(f.Err, ErrClosed):
+	case isRemoval && v.ready:
+		v.emit(removedBy(removal))
+	default:
 		v.emit(Failed{Err: f.Err})
 	}
 	v.failed = true
@@ -113,6 +120,8 @@ func (v *view) emitNews(f session.Frame) {
 			v.emit(Message{From: e.From, Topic: e.Topic, Data: []byte(e.Data), Reliable: e.Reliable})
 		case state.InputEnded:
 			v.emit(InputResult{ID: InputID(e.Seq), Entity: e.Entity, Input: e.Input, Status: statuses[e.Status], Reason: e.Reason})
+		case state.OrderFailed:
+			v.emit(OrderFailed{Err: orderError(e)})
 		case state.ZoneFull:
 			v.emit(ZoneFull{Zone: v.zoneName(e.Zone)})
 		case state.LinkFailed:

@@ -104,6 +104,10 @@ func leaveReason(closed state.Cause) LeaveReason {
 		return LinkLost
 	case state.Abusive:
 		return Misbehaved
+	case state.Kicked:
+		return Kicked
+	case state.Banned:
+		return Banned
 	default:
 		return OutOfInterest
 	}

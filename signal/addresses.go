@@ -42,7 +42,21 @@ type addresses struct {
 	swept  time.Time
 }
 
-type allowance struct{ joins, guesses *rate.Limiter }
+// allowance is one address's. Each socket draws on sockets, whatever it turns out to be for.
+type allowance struct{ sockets, joins, queries, guesses *rate.Limiter }
+
+func newAllowance(l Limits) allowance {
+	return allowance{
+		sockets: newLimiter(4*l.Joins, 1000),
+		joins:   newLimiter(l.Joins, 200),
+		queries: newLimiter(l.Joins, 200),
+		guesses: newLimiter(l.Guesses, 100),
+	}
+}
+
+func (a allowance) isRested() bool {
+	return rested(a.sockets) && rested(a.joins) && rested(a.queries) && rested(a.guesses)
+}
 
 func (as *addresses) of(address netip.Addr) allowance {
 	// One subscriber has a whole /64 of IPv6.
@@ -53,18 +67,20 @@ func (as *addresses) of(address netip.Addr) allowance {
 		as.known = map[netip.Prefix]allowance{}
 	}
 	if time.Since(as.swept) > time.Minute {
-		maps.DeleteFunc(as.known, func(_ netip.Prefix, a allowance) bool { return rested(a.joins) && rested(a.guesses) })
+		maps.DeleteFunc(as.known, func(_ netip.Prefix, a allowance) bool { return a.isRested() })
 		as.swept = time.Now()
 	}
 	if as.known[key].joins == nil && len(as.known) >= maxAddresses {
 		key = netip.Prefix{}
 	}
 	if as.known[key].joins == nil {
-		as.known[key] = allowance{newLimiter(as.limits.Joins, 200), newLimiter(as.limits.Guesses, 100)}
+		as.known[key] = newAllowance(as.limits)
 	}
 	return as.known[key]
 }
 
+func (as *addresses) connect(address netip.Addr) bool  { return as.of(address).sockets.Allow() }
+func (as *addresses) query(address netip.Addr) bool    { return as.of(address).queries.Allow() }
 func (as *addresses) join(address netip.Addr) bool     { return as.of(address).joins.Allow() }
 func (as *addresses) mayGuess(address netip.Addr) bool { return as.of(address).guesses.Tokens() >= 1 }
 func (as *addresses) guessedWrong(address netip.Addr)  { as.of(address).guesses.Reserve() }

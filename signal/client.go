@@ -20,7 +20,7 @@ type client struct {
 	mu      sync.Mutex
 	queue   [][]byte
 	queued  int
-	refused bool // the queue ends with the last message
+	isDone  bool // the queue ends with the last message
 	writing bool
 	slow    bool // it was dropped for not reading
 	writer  sync.WaitGroup
@@ -34,12 +34,14 @@ func (c *client) send(m *signaling.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.refused:
+	case c.isDone:
 	case c.queued+len(data) > c.backlog:
 		c.slow = true
 		c.hangUp()
 	default:
-		c.queue, c.queued, c.refused = append(c.queue, data), c.queued+len(data), m.Refusal != nil
+		c.queue = append(c.queue, data)
+		c.queued += len(data)
+		c.isDone = m.Refusal != nil || m.Page != nil
 		if !c.writing {
 			c.writing = true
 			c.writer.Go(c.write)
@@ -50,7 +52,7 @@ func (c *client) send(m *signaling.Message) {
 func (c *client) write() {
 	for {
 		c.mu.Lock()
-		batch, refused := c.queue, c.refused
+		batch, isDone := c.queue, c.isDone
 		c.queue, c.queued, c.writing = nil, 0, len(batch) > 0
 		c.mu.Unlock()
 		for _, data := range batch {
@@ -58,7 +60,7 @@ func (c *client) write() {
 				c.hangUp()
 			}
 		}
-		if refused {
+		if isDone {
 			c.hangUp()
 		}
 		if len(batch) == 0 {

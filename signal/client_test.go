@@ -124,10 +124,9 @@ func (c *client) try(url string, h signaling.Hello, tamper ...func(*signaling.He
 	}
 	var err error
 	c.welcome, c.ticket = m.Welcome, m.Welcome.Ticket
-	c.claims, err = c.ticket.Verify(m.Welcome.Keys, h.Game, signaling.CanonicalRoom(h.Room), time.Duration(time.Now().UnixNano()))
-	if h.Room == "" {
-		c.claims, err = c.ticket.Read()
-	}
+	c.claims, err = c.ticket.Read()
+	must(c.t, err)
+	_, err = c.ticket.Verify(m.Welcome.Keys, h.Game, c.claims.Room, time.Duration(time.Now().UnixNano()))
 	must(c.t, err)
 	return ""
 }

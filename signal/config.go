@@ -29,7 +29,8 @@ type Config struct {
 	Backend Backend
 
 	// Auth says whose a sign-in token is. Nil admits everyone as a guest; those
-	// who give the same token, of any kind, are then the same player.
+	// who give the same token, of any kind, or else the same guest's key, are then
+	// the same player.
 	Auth func(ctx context.Context, token string) (Account, error)
 	// DedicatedToken, unless empty, is a token that gets the dedicated role
 	// without Auth being asked. It is for the operator's own bots.
@@ -70,7 +71,8 @@ type Backend = backend.Backend
 // Account is who a peer is. The player who makes a room gets the owner's role
 // in it, unless the role is dedicated.
 type Account struct {
-	// Player is at most 128 bytes. Empty means a stranger each time.
+	// Player is at most 128 bytes. Empty means the guest whose key the peer holds,
+	// and without one a stranger each time.
 	Player string
 	Role   peer.Role
 }
@@ -78,7 +80,8 @@ type Account struct {
 // Applicant is a peer that is about to be admitted.
 type Applicant struct {
 	Account
-	// Room is empty if the signaler is to pick a code.
+	// Room is empty if the signaler is to pick a code. For a quick match, Admit is
+	// asked about each room that is tried.
 	Game, Room string
 	Token      string
 	Address    netip.Addr
@@ -103,8 +106,9 @@ type Limits struct {
 	// PairMessages is the rate from one peer to one other: 1 a second, with 80 s
 	// of that at once. That is enough to make links and too little to play on.
 	PairMessages float64
-	// Joins is the rate of connections from one address: 5 a second, with 200 s
-	// of that at once.
+	// Joins is the rate of newcomers from one address: 5 a second, with 200 s of that
+	// at once. Queries for rooms have as much again. Connections of all kinds, such as
+	// of peers that return with a ticket, have four times the rate, with 1,000 s at once.
 	Joins float64
 	// Guesses is the rate of wrong passwords and unknown codes from one address:
 	// 0.1 a second, with 100 s of that at once.
@@ -123,7 +127,7 @@ func (c *Config) complete() error {
 		c.Secrets = []string{rand.Text()}
 	}
 	if c.Backend == nil {
-		c.Backend = &backend.Memory{}
+		c.Backend = backend.NewMemory()
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 

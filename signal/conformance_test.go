@@ -40,6 +40,12 @@ func conform(t *testing.T, here, there string) {
 		"a place is kept for a cut socket":            placeIsKept,
 		"a newer browser still links":                 newerBrowser,
 		"game data is not relayed":                    noGameData,
+		"a player's ghost gives way":                  ghostGivesWay,
+		"a ghost gives way in a zone too":             ghostLeavesItsZone,
+		"two windows of a player both play":           twoWindowsPlay,
+		"how accents are typed doesn't count":         accentsDontCount,
+		"an ended room's ticket is no key":            oldTicketIsNoKey,
+		"a password finds no open room":               passwordFindsNoOpenRoom,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, here, there, signaling.Hello{Game: "g", Room: "../" + name}) })
 	}

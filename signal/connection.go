@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -27,7 +28,11 @@ const (
 	maxPairs = 2048
 )
 
-var errBye = errors.New("goodbye")
+// These end a connection that has done nothing wrong.
+var (
+	errBye      = errors.New("goodbye")
+	errAnswered = errors.New("its query is answered")
+)
 
 // connection is one peer's stay, from its hello to the tidying up after it.
 // Only its own goroutine uses it.
@@ -39,6 +44,12 @@ type connection struct {
 
 	seat   directory.Seat // its Conn is zero until the room may hold a place for it
 	ticket ticket.Ticket
+	room   lobby.Room
+	// siblings are as of its admission.
+	siblings siblings
+	// stopWatching ends the watch on its room, if that has begun.
+	stopWatching func()
+	orders       *rate.Limiter // nil until the first
 	// zones holds those where the backend may have an entry, and for each that
 	// the peer is a member of, the end of its watch.
 	zones    map[uint16]func()
@@ -77,12 +88,15 @@ func (h *Handler) serve(socket *websocket.Conn, address netip.Addr, here local.S
 	}
 	h.mu.Unlock()
 	refusal := &signaling.Refusal{}
-	if errors.As(err, &refusal) {
+	switch {
+	case errors.Is(err, errAnswered):
+		deadline.Reset(h.cfg.Limits.Hello)
+	case errors.As(err, &refusal):
 		// Not the reason, which may quote the client.
 		h.cfg.Logger.Info("refused", "code", refusal.Code, "address", address)
 		c.send(&signaling.Message{Refusal: refusal})
 		deadline.Reset(time.Second)
-	} else {
+	default:
 		c.hangUp()
 	}
 	c.writer.Wait()
@@ -111,6 +125,10 @@ func (c *connection) next() error {
 		return c.register(m.Register)
 	case m.Relay != nil:
 		return c.relay(m)
+	case m.Order != nil:
+		return c.obey(m.Order)
+	case m.Notice != nil:
+		return c.restore(m.Notice)
 	}
 	c.h.mu.Lock()
 	defer c.h.mu.Unlock()
@@ -147,6 +165,9 @@ func (c *connection) register(reg *signaling.Register) error {
 	var elsewhere *directory.Snapshot
 	if err = c.publish(ctx, change); err == nil && reg.WantsListing() {
 		elsewhere, err = store.List(ctx, c.seat.Key, z)
+	}
+	if err == nil {
+		elsewhere, err = c.clearZone(ctx, reg, elsewhere)
 	}
 	if err != nil {
 		return c.unavailable("registering", err)
@@ -226,6 +247,9 @@ func (c *connection) tidy(forGood bool) {
 	if c.seat.Conn == 0 {
 		return
 	}
+	if c.stopWatching != nil {
+		c.stopWatching()
+	}
 	ctx, cancel := context.WithTimeout(c.h.ctx, tidyLimit)
 	defer cancel()
 	for z, stop := range c.zones {
@@ -247,12 +271,5 @@ func (c *connection) withdraw(ctx context.Context, forGood bool) error {
 			return err
 		}
 	}
-	free := unixNow() + directory.Grace
-	if forGood {
-		free = 1 // long ago, by any instance's clock
-	}
-	return c.updatePlace(ctx, func(r *directory.Room, _ string) bool {
-		r.Release(c.seat.Peer, c.seat.Conn, free)
-		return r.Places[c.seat.Peer].Conn == c.seat.Conn
-	})
+	return c.h.updatePlace(ctx, c.seat, func(r *directory.Room, _ string) bool { return r.Release(c.seat, unixNow(), forGood) })
 }

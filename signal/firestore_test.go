@@ -16,21 +16,24 @@ import (
 	"github.com/zonemesh/zonemesh/signal/firebase"
 )
 
-// instance returns a signaler on the emulator, and a way to kill it.
-func instance(t *testing.T, lease time.Duration) (url string, backend *firebase.Backend, kill func()) {
+func newBackend(t *testing.T, lease time.Duration) *firebase.Backend {
 	t.Helper()
 	backend, err := firebase.NewBackend(t.Context(), firebase.Config{Project: emulators.Project, Dev: true, Lease: lease})
 	must(t, err)
 	t.Cleanup(backend.Close)
+	return backend
+}
+
+// instance returns a signaler on the emulator, and a way to kill it.
+func instance(t *testing.T, lease time.Duration) (url string, backend *firebase.Backend, kill func()) {
+	t.Helper()
+	backend = newBackend(t, lease)
 	s := listen(t, signal.Config{Secrets: []string{secret}, Backend: backend, Limits: signal.Limits{Guesses: 100, Joins: 1000}})
 	// But for a large room's blocks, closing leaves Firestore just as a crash would.
 	return s.URL(), backend, func() { s.Close(); backend.Close() }
 }
 
 var largeRoom = flag.Int("large-room", 300, "the peers in the large room, an even number up to 16384")
-
-// idle keeps a client that expects no more messages connected, by answering pings.
-func (c *client) idle() { c.conn.CloseRead(c.t.Context()) }
 
 // joinOnceFree waits while the last places lie with another instance.
 func joinOnceFree(t *testing.T, url string, room signaling.Hello) *client {
@@ -55,6 +58,22 @@ func TestFirestore(t *testing.T) {
 		here, _, _ := instance(t, 0)
 		there, _, _ := instance(t, 0)
 		conform(t, here, there)
+	})
+
+	t.Run("a room outlives its only instance, whoever comes first", func(t *testing.T) {
+		const lease = 3 * time.Second
+		url, _, kill := instance(t, lease)
+		outlivesRestart(t, url, func() string {
+			kill()
+			next, _, _ := instance(t, lease)
+			probe := signaling.Hello{Room: "home", Mode: signaling.JoinOnly, Password: "sesame"}
+			eventually(t, "the room has gone with the lease", func() bool { return newClient(t).try(next, probe) == signaling.NoRoom })
+			return next
+		})
+	})
+
+	t.Run("codes cannot be guessed by making rooms", func(t *testing.T) {
+		guessesAreLimited(t, listen(t, signal.Config{Backend: newBackend(t, 0)}).URL())
 	})
 
 	t.Run("a dead instance's entries and places go with its lease", func(t *testing.T) {

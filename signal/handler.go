@@ -1,6 +1,6 @@
 // Package signal is the signaler: the small service through which peers find
-// each other. It admits peers to rooms, lists who is in a zone, and passes
-// WebRTC offers between them. No motion, entity or chat goes through it.
+// each other. It lists public rooms, admits peers to them, says who leads, lists who
+// is in a zone, and passes WebRTC offers between them. No motion, entity or chat goes through it.
 //
 // A game can run one inside its own process:
 //
@@ -36,6 +36,7 @@ import (
 type Handler struct {
 	cfg       Config
 	issuer    *ticket.Issuer
+	lobbies   backend.Lobbies
 	routes    http.ServeMux
 	addresses addresses
 	ice       iceCache
@@ -47,9 +48,12 @@ type Handler struct {
 	mu        sync.Mutex
 	directory *directory.Directory
 	clients   map[directory.Seat]*client
-	resets    int
-	failures  failureRun
-	stats     Stats
+	// rechecks holds when each room is next to be announced, and pinged the leaders that are being watched.
+	rechecks map[directory.Key]time.Duration
+	pinged   map[directory.Seat]bool
+	resets   int
+	failures failureRun
+	stats    Stats
 }
 
 // Stats is what a Handler has done. Sockets and Rooms are those of the moment.
@@ -68,10 +72,17 @@ func NewHandler(cfg Config) (*Handler, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	h := &Handler{cfg: cfg, issuer: ticket.NewIssuer(cfg.Secrets...), clients: map[directory.Seat]*client{}}
+	h := &Handler{
+		cfg:      cfg,
+		issuer:   ticket.NewIssuer(cfg.Secrets...),
+		lobbies:  lobbiesOf(&cfg),
+		clients:  map[directory.Seat]*client{},
+		rechecks: map[directory.Key]time.Duration{},
+		pinged:   map[directory.Seat]bool{},
+	}
 	h.addresses.limits, h.stats.Refused = cfg.Limits, map[string]uint64{}
 	h.ctx, h.stop = context.WithCancel(context.Background())
-	h.directory = directory.New(unixNow(), func(to directory.Seat, m *signaling.Message) { h.clients[to].send(m) })
+	h.directory = directory.New(unixNow(), h.issuer, func(to directory.Seat, m *signaling.Message) { h.clients[to].send(m) })
 	h.routes.HandleFunc("GET /health", h.health)
 	h.routes.HandleFunc("GET "+signaling.Path, h.connect)
 	h.routes.HandleFunc("GET "+signaling.OriginPath, h.origin)
@@ -81,6 +92,14 @@ func NewHandler(cfg Config) (*Handler, error) {
 		h.running.Go(h.keepServersFresh)
 	}
 	return h, nil
+}
+
+func lobbiesOf(cfg *Config) backend.Lobbies {
+	if keeper, ok := cfg.Backend.(backend.LobbyKeeper); ok {
+		return keeper.Lobbies()
+	}
+	cfg.Logger.Warn("the backend is wrapped in a type that hides its Lobbies method, so no room is listed, and instances don't share leaders or bans")
+	return backend.NewMemory()
 }
 
 // ServeHTTP implements [http.Handler].
@@ -128,6 +147,13 @@ func (h *Handler) closed(reason signaling.Code) {
 	h.running.Done()
 }
 
+// inBackground runs some work that Close waits for, unless that has begun. The caller holds the mutex.
+func (h *Handler) inBackground(work func()) {
+	if h.ctx.Err() == nil {
+		h.running.Go(work)
+	}
+}
+
 // Stats returns a snapshot.
 func (h *Handler) Stats() Stats {
 	h.mu.Lock()
@@ -172,6 +198,10 @@ func (s *sink) Supersede(by directory.Seat) {
 	defer s.mu.Unlock()
 	s.directory.Supersede(by, unixNow())
 }
+
+func (s *sink) Announce(k directory.Key, status *directory.Status) { (*Handler)(s).announce(k, status) }
+
+func (s *sink) Probe(seat directory.Seat) { (*Handler)(s).probe(seat) }
 
 func (s *sink) Reset() {
 	s.mu.Lock()

@@ -1,7 +1,10 @@
 package directory
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
@@ -10,10 +13,15 @@ import (
 )
 
 // The steps of admitting a peer, which the signaler and the simulator both take:
-// Screen, NewApplicant, Room.Admit and Applicant.Claims.
+// Screen, NewApplicant, Room.Admit and Admission.Welcome.
 
-// amnesia is how long after its start a signaler may meet peers that it has forgotten.
-const amnesia = 2 * time.Minute
+const (
+	// Amnesia is how long after losing its rooms a signaler may meet peers that it has forgotten.
+	Amnesia = 2 * time.Minute
+	// ProbeLimit is how long a player's connection may take to answer a ping, when it is in
+	// the way of the same player's next. After that it is taken for the ghost of a game that has crashed.
+	ProbeLimit = 1500 * time.Millisecond
+)
 
 // Screen says why a hello is malformed, or isn't signed by the key that it
 // names, or returns nil.
@@ -28,9 +36,9 @@ func Screen(hello *signaling.Hello, nonce []byte) *signaling.Refusal {
 }
 
 // KeyOf returns the room that a hello asks for. Its name is empty if the hello
-// asks to be given a code.
+// asks to be given a code, or for a quick match.
 func KeyOf(hello *signaling.Hello) Key {
-	return Key{Game: hello.Game, Room: signaling.CanonicalRoom(hello.Room)}
+	return Key{Game: hello.Game, Room: signaling.NormalRoom(hello.Room)}
 }
 
 // Account is who sign-in says that a peer is. The zero value is a guest.
@@ -46,44 +54,92 @@ type Applicant struct {
 	// Hello has been screened.
 	Hello *signaling.Hello
 	Account
-	// Earlier is the peer's last ticket for this room, if it has a valid one.
-	Earlier *ticket.Claims
+	// Earlier is the peer's last ticket for a room of this name, if it has a valid one.
+	// Password is the hash that was sealed in it.
+	Earlier  *ticket.Claims
+	Password []byte
 	// Since is when it was first admitted, as Unix time.
 	Since time.Duration
 	// Instance is the signaler that it has reached.
 	Instance string
+	// MustExist is for a quick match that has found the room in a list.
+	MustExist bool
+	// HasReclaimed says that the backend has freed a place of its player's, which still counts as taken.
+	HasReclaimed bool
 }
 
-// NewApplicant returns the sender of a hello at a Unix time. The keys check the
-// ticket that it brings, if any. Uptime is how long the signaler has run.
-func NewApplicant(hello *signaling.Hello, account Account, keys []ticket.Key, now, uptime time.Duration) Applicant {
-	id := peer.IDOf(hello.Key)
-	account.Player = cmp.Or(account.Player, id.String())
-	a := Applicant{Hello: hello, Account: account, Since: now}
+// NewApplicant returns the sender of a hello at a Unix time, as a guest. The issuer checks
+// the ticket that it brings, if any. Uptime is how long the signaler has run.
+func NewApplicant(hello *signaling.Hello, issuer *ticket.Issuer, now, uptime time.Duration) Applicant {
+	a := Applicant{Hello: hello, Since: now}
 	if hello.Ticket == nil {
 		return a
 	}
-	key := KeyOf(hello)
-	earlier, err := hello.Ticket.Verify(keys, key.Game, key.Room, now)
-	if err == nil && earlier.Info().ID == id {
+	earlier, err := hello.Ticket.Verify(issuer.Keys(), hello.Game, signaling.CanonicalRoom(hello.Room), now)
+	isOnSameTerms := earlier.Terms == nil || bytes.Equal(earlier.Terms, digestOf(hello.Terms))
+	if err == nil && earlier.Info().ID == a.id() && isOnSameTerms {
 		a.Earlier = &earlier
+		a.Password = issuer.Unseal(earlier)
 		a.Since = time.Duration(earlier.Since) * time.Millisecond
-	} else if uptime < amnesia {
+	} else if uptime < Amnesia {
 		a.Since = 0 // the ticket may be this signaler's, from before it drew a new secret
 	}
 	return a
 }
 
-// Claims returns what the applicant's ticket says, once a room has admitted it.
-func (a Applicant) Claims(key Key, r *Room) ticket.Claims {
+// As returns the applicant with an account. Without a player, it is one that lasts as long as the peer.
+func (a Applicant) As(account Account) Applicant {
+	a.Account = account
+	a.Player = cmp.Or(account.Player, a.id().String())
+	return a
+}
+
+func (a Applicant) id() peer.ID { return peer.IDOf(a.Hello.Key) }
+
+// expectedOwner returns whose room the applicant wants, or "" for anyone's.
+func (a Applicant) expectedOwner() string {
+	if a.Hello.MustOwn {
+		return a.Player
+	}
+	return a.Hello.Owner
+}
+
+// in returns the applicant as a peer of a room with some owner.
+func (a Applicant) in(owner string) signaling.Person {
 	role := a.Role
-	if a.Player == r.Owner && role != peer.Dedicated {
+	if a.Player == owner && role != peer.Dedicated {
 		role = peer.Owner
 	}
-	return ticket.Claims{
-		Game: key.Game, Room: key.Room, Key: a.Hello.Key,
-		Player: a.Player, Role: role,
-		Owner: r.Owner, Capacity: r.Capacity,
-		Since: a.Since.Milliseconds(),
+	return signaling.Person{Peer: a.id(), Player: a.Player, Role: role, Name: a.Hello.Name}
+}
+
+func digestOf(t signaling.Terms) []byte {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d\n%s\n%s", t.Protocol, t.Version, t.World))
+	return sum[:9]
+}
+
+// Admission is a place that has been given.
+type Admission struct {
+	Attendee
+	// Previous is the same peer's last place, or the zero Place.
+	Previous Place
+	// Claims are those of its ticket, but for the password.
+	Claims ticket.Claims
+	// Room is as the admission has left it.
+	Room *Status
+
+	password []byte
+}
+
+// Welcome returns the answer to the hello at a Unix time.
+func (a Admission) Welcome(issuer *ticket.Issuer, now time.Duration) *signaling.Welcome {
+	claims := a.Claims
+	claims.Password = issuer.Seal(claims, a.password)
+	return &signaling.Welcome{
+		Ticket:       issuer.Issue(claims, now),
+		Keys:         issuer.Keys(),
+		Now:          now.Microseconds(),
+		Capabilities: signaling.Supported,
+		Notices:      a.Room.Notices.Digest(),
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -29,6 +30,7 @@ type Seat struct {
 // own connections, and those of other instances as it has been told of them.
 type Directory struct {
 	send      func(Seat, *signaling.Message)
+	issuer    *ticket.Issuer
 	rooms     map[Key]*room
 	startedAt time.Duration
 	absences  absences
@@ -39,10 +41,12 @@ type room struct {
 	zones map[uint16]*list
 	// foundedAt is when it was given its code, if that was here.
 	foundedAt time.Duration
+	announced announced
 }
 
 type occupant struct {
 	Seat
+	Attendee
 	zones map[uint16]signaling.Standing
 }
 
@@ -56,9 +60,9 @@ func (o *occupant) count(s signaling.Standing) (n int) {
 }
 
 // New returns an empty directory at a Unix time. It speaks through send, which
-// must not call back into it.
-func New(now time.Duration, send func(Seat, *signaling.Message)) *Directory {
-	return &Directory{send: send, rooms: map[Key]*room{}, startedAt: now, absences: absences{byZone: map[zoneKey]absence{}}}
+// must not call back into it. A seat that is sent a refusal has ended.
+func New(now time.Duration, issuer *ticket.Issuer, send func(Seat, *signaling.Message)) *Directory {
+	return &Directory{send: send, issuer: issuer, rooms: map[Key]*room{}, startedAt: now, absences: absences{byZone: map[zoneKey]absence{}}}
 }
 
 // Uptime returns how long the directory has run at a Unix time.
@@ -68,8 +72,8 @@ func (d *Directory) Uptime(now time.Duration) time.Duration { return now - d.sta
 func (d *Directory) Founded(k Key, now time.Duration) { d.rooms[k].foundedAt = now }
 
 // Join adds a seat that its Room has admitted. It reports false if the peer has
-// a later one already.
-func (d *Directory) Join(s Seat, now time.Duration) bool {
+// a later one already. Send the welcome next, and then call Brief.
+func (d *Directory) Join(s Seat, who Attendee, now time.Duration) bool {
 	d.Supersede(s, now)
 	r := d.rooms[s.Key]
 	if r == nil {
@@ -79,7 +83,7 @@ func (d *Directory) Join(s Seat, now time.Duration) bool {
 	if r.seats[s.Peer] != nil {
 		return false
 	}
-	r.seats[s.Peer] = &occupant{s, map[uint16]signaling.Standing{}}
+	r.seats[s.Peer] = &occupant{Seat: s, Attendee: who, zones: map[uint16]signaling.Standing{}}
 	return true
 }
 
@@ -155,12 +159,15 @@ func (d *Directory) Handle(s Seat, m *signaling.Message, now time.Duration) erro
 		_, err := d.Relay(s, m)
 		return err
 	}
-	return errors.New("the signaler takes only time, register and relay messages")
+	return errors.New("the signaler takes only time, register, relay, order and notice messages")
 }
 
 // Relay passes on a message from a seat, and reports whether its recipient is
 // on this instance.
 func (d *Directory) Relay(from Seat, m *signaling.Message) (delivered bool, err error) {
+	if _, o := d.occupant(from); o == nil {
+		return false, errors.New("the peer has lost its seat")
+	}
 	if m.Relay.From != from.Peer {
 		return false, errors.New("a peer can relay only in its own name")
 	}
@@ -218,14 +225,42 @@ func (d *Directory) Register(s Seat, reg *signaling.Register, change signaling.C
 	listing := &signaling.Listing{Zone: reg.Zone, Ask: reg.Ask}
 	listing.Complete = d.knowsAll(r, elsewhere, now) && !d.absences.hide(z, s.Peer, now)
 	l.describe(listing, s.Peer)
-	isEntering := reg.Standing == signaling.Member && o.zones[reg.Zone] != signaling.Member
-	if isEntering && len(listing.Members) >= max(min(reg.Capacity, signaling.MaxMembers), 1) {
+	if o.findsFull(reg, listing.Members) {
 		*listing = signaling.Listing{Zone: reg.Zone, Ask: reg.Ask, Full: true}
 		change.Standing = signaling.Absent
 	}
 	d.set(r, o, change)
 	d.send(s, &signaling.Message{Listing: listing})
 	return !listing.Full
+}
+
+func (o *occupant) findsFull(reg *signaling.Register, others []peer.ID) bool {
+	isEntering := reg.Standing == signaling.Member && o.zones[reg.Zone] != signaling.Member
+	return isEntering && len(others) >= max(min(reg.Capacity, signaling.MaxMembers), 1)
+}
+
+// InTheWay returns the members of a zone, if a registration would find it full. Elsewhere is as for Register.
+func (d *Directory) InTheWay(s Seat, reg *signaling.Register, elsewhere *Snapshot) (members []peer.ID) {
+	r, o := d.occupant(s)
+	if o == nil {
+		return nil
+	}
+	var entries []Entry
+	if l := r.zones[reg.Zone]; l != nil {
+		entries = slices.Collect(maps.Values(l.local))
+	}
+	if elsewhere != nil {
+		entries = append(entries, elsewhere.Entries...)
+	}
+	for _, e := range entries {
+		if e.Standing == signaling.Member && e.Peer != s.Peer {
+			members = append(members, e.Peer)
+		}
+	}
+	if !o.findsFull(reg, members) {
+		return nil
+	}
+	return members
 }
 
 // knowsAll reports whether any connection that a room has lately lost was lost here.

@@ -3,9 +3,9 @@ package directory
 import (
 	"cmp"
 	"crypto/sha256"
-	"crypto/subtle"
-	"fmt"
+	"encoding/hex"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
@@ -15,6 +15,9 @@ import (
 // Grace is how long a place is kept for a peer whose connection ended without a
 // goodbye. Sockets are cut routinely, and that must cost no one their place.
 const Grace = 15 * time.Second
+
+// longAgo is past by any instance's clock, and isn't zero.
+const longAgo time.Duration = 1
 
 // Key names a room. Games are kept apart by name.
 type Key struct{ Game, Room string }
@@ -27,13 +30,16 @@ type Room struct {
 	// Owner is a player, usually the one who made the room, or "".
 	Owner    string `json:"owner"`
 	Capacity int    `json:"capacity"`
-	// Password is a hash, salted with the room's first connection number.
-	Password []byte            `json:"password,omitempty"`
-	First    uint64            `json:"first"`
-	Last     uint64            `json:"last"`
-	Places   map[peer.ID]Place `json:"places"`
+	// Password is a hash, salted with First.
+	Password []byte `json:"password,omitempty"`
+	// First and Last are connection numbers. The first is also the room's birth.
+	First  uint64            `json:"first"`
+	Last   uint64            `json:"last"`
+	Places map[peer.ID]Place `json:"places"`
 	// Unlisted is what a backend that doesn't list every place adds to len(Places) to count them.
 	Unlisted int `json:"-"`
+	// Lobby is stored apart, since an instance of the first release drops what it doesn't know of the rest.
+	Lobby Lobby `json:"-"`
 }
 
 // Place is one peer's.
@@ -42,76 +48,100 @@ type Place struct {
 	Instance string `json:"i"`
 	// Until is the Unix time up to which it is kept, or zero while connected.
 	Until time.Duration `json:"u,omitempty"`
+	// Player is a [PlayerTag].
+	Player string `json:"p,omitempty"`
 }
+
+// PlayerTag is a short hash of a player's ID.
+func PlayerTag(player string) string {
+	sum := sha256.Sum256([]byte(player))
+	return hex.EncodeToString(sum[:10])
+}
+
+// IsConnected reports whether the place's peer is, as far as its instance knows.
+func (p Place) IsConnected() bool { return p.Until == 0 }
 
 // HasLapsed reports whether the place's grace is over at a Unix time.
 func (p Place) HasLapsed(now time.Duration) bool { return p.Until != 0 && now >= p.Until }
 
+// Exists reports whether a room that has been swept does.
+func (r *Room) Exists() bool { return len(r.Places) > 0 }
+
 // Sweep frees the places whose grace is over or whose instance has died.
 func (r *Room) Sweep(now time.Duration, alive func(instance string) bool) {
-	maps.DeleteFunc(r.Places, func(_ peer.ID, p Place) bool { return p.HasLapsed(now) || !alive(p.Instance) })
-	if len(r.Places) == 0 {
+	isGone := func(p Place) bool { return p.HasLapsed(now) || !alive(p.Instance) }
+	hasLostPeers := false
+	maps.DeleteFunc(r.Places, func(_ peer.ID, p Place) bool {
+		gone := isGone(p)
+		hasLostPeers = hasLostPeers || gone && p.IsConnected()
+		return gone
+	})
+	if !r.Exists() {
 		*r = Room{}
-	}
-}
-
-func (r *Room) hash(password string) []byte {
-	if password == "" {
-		return nil
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d\n%s", r.First, password))
-	return sum[:]
-}
-
-// Admit gives an applicant a place in a room that has been swept, making the
-// room if need be. It also returns the peer's previous place, or the zero Place.
-// To repeat it is harmless, so a write whose fate is unknown can be retried.
-func (r *Room) Admit(a Applicant, now time.Duration) (place, previous Place, refusal *signaling.Refusal) {
-	h, id := a.Hello, peer.IDOf(a.Hello.Key)
-	previous, seated := r.Places[id]
-	// Connection numbers rise even across a room's ending and being made again.
-	conn := max(r.Last+1, uint64(now.Microseconds()))
-	switch {
-	case len(r.Places) == 0 && h.Mode == signaling.JoinOnly:
-		refusal = signaling.Refuse(signaling.NoRoom, "check the name or code; a room ends when its last player leaves")
-	case len(r.Places) == 0:
-		*r = Room{Terms: h.Terms, Owner: cmp.Or(a.Owner, a.Player), Capacity: h.Capacity, First: conn, Places: map[peer.ID]Place{}}
-		if r.Password = r.hash(h.Password); a.Earlier != nil {
-			// The signaler has forgotten a room that is still playing. Being the first back doesn't make one its owner.
-			r.Owner, r.Capacity = a.Earlier.Owner, a.Earlier.Capacity
-		} else if h.Ticket != nil {
-			r.Owner = ""
+		if hasLostPeers {
+			r.Lobby.ForgottenAt = now
 		}
-	case h.Mode == signaling.Create && !seated:
-		refusal = signaling.Refuse(signaling.RoomExists, "choose another name, or leave it empty to be given a code")
-	case r.Password != nil && a.Earlier == nil && subtle.ConstantTimeCompare(r.Password, r.hash(h.Password)) == 0:
-		refusal = signaling.Refuse(signaling.WrongPassword, "ask the room's owner for it")
-	default:
-		refusal = r.Terms.Admit(h.Terms)
+		return
 	}
-	if limit := r.Limit(); refusal == nil && !seated && len(r.Places)+r.Unlisted >= limit {
-		refusal = signaling.Refuse(signaling.RoomFull, fmt.Sprintf("all %d places are taken", limit))
-	}
-	if refusal != nil {
-		return Place{}, Place{}, refusal
-	}
-	r.Last, r.Places[id] = conn, Place{Conn: conn, Instance: a.Instance}
-	return r.Places[id], previous, nil
+	r.Lobby.Members = slices.DeleteFunc(r.Lobby.Members, func(m Member) bool { return isGone(m.Place) })
+	r.Lobby.Reservations = slices.DeleteFunc(r.Lobby.Reservations, func(res Reservation) bool { return now >= res.Until })
 }
 
 // Limit returns how many places the room has.
-func (r *Room) Limit() int {
-	if r.Capacity == 0 {
-		return signaling.DefaultPeers
+func (r *Room) Limit() int { return cmp.Or(r.Capacity, signaling.DefaultPeers) }
+
+// free returns how many places a stranger could have.
+func (r *Room) free() int {
+	free := r.Limit() - len(r.Places) - r.Unlisted
+	for _, res := range r.Lobby.Reservations {
+		free -= res.unclaimed()
 	}
-	return r.Capacity
+	return free
 }
 
-// Release frees a connection's place at a Unix time. It leaves a later
-// connection of the same peer alone.
-func (r *Room) Release(id peer.ID, conn uint64, at time.Duration) {
-	if p, ok := r.Places[id]; ok && p.Conn == conn {
-		p.Until = at
-		r.Places[id] = p
+// placesOf returns the listed places of a player.
+func (r *Room) placesOf(player string) map[peer.ID]Place {
+	tag, places := PlayerTag(player), map[peer.ID]Place{}
+	for id, p := range r.Places {
+		if p.Player == tag {
+			places[id] = p
+		}
 	}
+	return places
+}
+
+// maxSiblings is the most windows that a player has. More are bots that share a token.
+const maxSiblings = 16
+
+// Siblings returns the listed places of the other peers of an applicant's player that seem to
+// be connected, unless there are very many. One may be the ghost of a game that has crashed.
+func (r *Room) Siblings(a Applicant) map[peer.ID]Place {
+	places := r.placesOf(a.Player)
+	delete(places, a.id())
+	maps.DeleteFunc(places, func(_ peer.ID, p Place) bool { return !p.IsConnected() })
+	if len(places) > maxSiblings {
+		return map[peer.ID]Place{}
+	}
+	return places
+}
+
+// Release ends a connection at a Unix time, and keeps its place for a grace unless it has
+// left for good. It leaves a later connection of the same peer alone, and then reports false.
+func (r *Room) Release(s Seat, now time.Duration, forGood bool) (isChanged bool) {
+	until := now + Grace
+	if forGood {
+		until = longAgo
+	}
+	if place, has := r.Places[s.Peer]; has && place.Conn == s.Conn {
+		place.Until = until
+		r.Places[s.Peer] = place
+		isChanged = true
+	}
+	if m := r.Lobby.member(s.Peer); m != nil && m.Place.Conn == s.Conn {
+		m.Place.Until = until
+		m.AwayAt = cmp.Or(m.AwayAt, min(now+leaderGrace, until))
+		r.Lobby.touch(now)
+		isChanged = true
+	}
+	return isChanged
 }

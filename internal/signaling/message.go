@@ -8,6 +8,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -36,22 +37,29 @@ const (
 
 // Message has exactly one field set.
 type Message struct {
-	Challenge *Challenge `json:"challenge,omitempty"`
-	Hello     *Hello     `json:"hello,omitempty"`
-	Welcome   *Welcome   `json:"welcome,omitempty"`
-	Refusal   *Refusal   `json:"refusal,omitempty"`
-	Time      *Time      `json:"time,omitempty"`
-	Register  *Register  `json:"register,omitempty"`
-	Listing   *Listing   `json:"listing,omitempty"`
-	Change    *Change    `json:"change,omitempty"`
-	Relay     *Relay     `json:"relay,omitempty"`
+	Challenge  *Challenge    `json:"challenge,omitempty"`
+	Hello      *Hello        `json:"hello,omitempty"`
+	Welcome    *Welcome      `json:"welcome,omitempty"`
+	Refusal    *Refusal      `json:"refusal,omitempty"`
+	Time       *Time         `json:"time,omitempty"`
+	Register   *Register     `json:"register,omitempty"`
+	Listing    *Listing      `json:"listing,omitempty"`
+	Change     *Change       `json:"change,omitempty"`
+	Relay      *Relay        `json:"relay,omitempty"`
+	Query      *Query        `json:"query,omitempty"`
+	Page       *Page         `json:"page,omitempty"`
+	Leadership *Leadership   `json:"leadership,omitempty"`
+	Order      *Order        `json:"order,omitempty"`
+	Outcome    *Outcome      `json:"outcome,omitempty"`
+	Notice     *lobby.Signed `json:"notice,omitempty"`
 	// Bye gives up the sender's place in the room at once.
 	Bye bool `json:"bye,omitempty"`
 }
 
 // Challenge is the signaler's first message.
 type Challenge struct {
-	Nonce []byte `json:"nonce"`
+	Nonce        []byte       `json:"nonce"`
+	Capabilities Capabilities `json:"capabilities,omitempty"`
 }
 
 // Hello asks for a place in a room.
@@ -70,6 +78,27 @@ type Hello struct {
 	Capacity int `json:"capacity,omitempty"`
 	// Ticket is the peer's last, when it reconnects.
 	Ticket *ticket.Ticket `json:"ticket,omitempty"`
+
+	// The rest is for a signaler with [Lobbies].
+
+	// Capabilities has Lobbies if the peer is to be sent notices and the leadership.
+	Capabilities Capabilities `json:"capabilities,omitempty"`
+	// Name is how the peer is shown when it leads.
+	Name string `json:"name,omitempty"`
+	// Guest says who the player is, if there is no Token.
+	Guest *Guest `json:"guest,omitempty"`
+	// Owner is the player whose room it must be, and MustOwn says that this is the sender.
+	Owner   string `json:"owner,omitempty"`
+	MustOwn bool   `json:"mustOwn,omitempty"`
+	// Settings are for a room that this Hello makes. A quick match looks for their tags.
+	Settings lobby.Settings `json:"settings,omitzero"`
+	// Party is for a quick match.
+	Party Party `json:"party,omitzero"`
+}
+
+// NeedsLobbies reports whether a signaler without [Lobbies] would get the hello wrong.
+func (h *Hello) NeedsLobbies() bool {
+	return h.Mode == Quick || h.Owner != "" || h.MustOwn || !h.Settings.IsZero()
 }
 
 // Terms is what all peers of a room have in common. The first to join sets them.
@@ -87,6 +116,8 @@ type Welcome struct {
 	Now          int64        `json:"now"`
 	ICE          []ICEServer  `json:"ice,omitempty"`
 	Capabilities Capabilities `json:"capabilities,omitempty"`
+	// Notices is the digest of the room's notices, which follow.
+	Notices uint32 `json:"notices,omitempty"`
 }
 
 // Capabilities is a set of things that a signaler does, and that of the first
@@ -99,9 +130,11 @@ const (
 	NewAttributes Capabilities = 1 << iota
 	// Observers is honouring Register.Observe.
 	Observers
+	// Lobbies is queries, quick matches, guests' keys, a leader, orders and notices.
+	Lobbies
 
 	// Supported is those of this release.
-	Supported = NewAttributes | Observers
+	Supported = NewAttributes | Observers | Lobbies
 )
 
 // Has reports whether the set includes all of another.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -26,6 +27,7 @@ func Parse(data []byte) (*Message, error) {
 	for _, is := range [...]bool{
 		m.Challenge != nil, m.Hello != nil, m.Welcome != nil, m.Refusal != nil, m.Time != nil,
 		m.Register != nil, m.Listing != nil, m.Change != nil, m.Relay != nil, m.Bye,
+		m.Query != nil, m.Page != nil, m.Leadership != nil, m.Order != nil, m.Outcome != nil, m.Notice != nil,
 	} {
 		if is {
 			set++
@@ -53,9 +55,10 @@ func (h *Hello) Prove(key ed25519.PrivateKey, nonce []byte) {
 	h.Key, h.Proof = ed25519.PublicKey(key[ed25519.SeedSize:]), ed25519.Sign(key, challenged(nonce))
 }
 
-// Proves reports whether the sender holds the key that it names.
+// Proves reports whether the sender holds the keys that it names.
 func (h *Hello) Proves(nonce []byte) bool {
-	return len(h.Key) == ed25519.PublicKeySize && ed25519.Verify(h.Key, challenged(nonce), h.Proof)
+	holdsPeerKey := len(h.Key) == ed25519.PublicKeySize && ed25519.Verify(h.Key, challenged(nonce), h.Proof)
+	return holdsPeerKey && (h.Guest == nil || h.Guest.vouchesFor(h.Key, nonce))
 }
 
 // Check says why the signaler won't consider h, or returns nil.
@@ -65,7 +68,9 @@ func (h *Hello) Check() *Refusal {
 	}
 	room := CanonicalRoom(h.Room)
 	switch {
-	case h.Mode == Create && room == "":
+	case h.Mode == Quick && (room != "" || h.Password != ""):
+		return Refuse(BadRequest, "a quick match names no room and has no password")
+	case h.Mode == Quick, h.Mode == Create && room == "":
 		room = "to be given"
 	case h.Mode != Create && h.Mode != JoinOnly && h.Mode != JoinOrCreate:
 		return Refuse(BadRequest, fmt.Sprintf("%.20q is not a mode", h.Mode))
@@ -83,6 +88,10 @@ func (h *Hello) Check() *Refusal {
 		{"world's hash", peer.CheckText(h.Terms.World, peer.MaxName)},
 		{"token", peer.CheckText(h.Token, MaxToken)},
 		{"password", peer.CheckText(h.Password, MaxPassword)},
+		{"player's name", peer.CheckText(h.Name, peer.MaxName)},
+		{"owner", peer.CheckText(h.Owner, ticket.MaxPlayer)},
+		{"room", h.Settings.Check()},
+		{"party", h.Party.Check(h.Capacity)},
 	} {
 		if field.err != nil {
 			return Refuse(BadRequest, fmt.Sprintf("the %s %v", field.name, field.err))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -43,14 +44,21 @@ func FuzzParse(f *testing.F) {
 		{Relay: &signaling.Relay{Kind: signaling.Offer, From: id, To: peer.ID{1}, Body: browserOffer, Ticket: hello.Ticket, Signature: hello.Proof}},
 		{Relay: &signaling.Relay{Kind: signaling.Candidate, From: id, Body: browserCandidate, Signature: hello.Proof}},
 		{Register: &signaling.Register{Zone: signaling.KeepersZone, Standing: signaling.Absent, Observe: true}},
+		{Query: &signaling.Query{Tags: lobby.Tags{"mode": "co-op"}, Joinable: &signaling.Terms{}}},
+		{Order: &signaling.Order{Verb: signaling.Ban, Player: "eve", Reason: "spam"}},
+		{Notice: lobby.Notice{At: 1, Player: "eve", Verdict: lobby.Kicked}.Sign(issuer, lobby.Room{})},
 		{Listing: &signaling.Listing{Members: []peer.ID{id}, Holders: []signaling.Cache{{Peer: id}}}},
 	} {
 		f.Add(append(m.Encode(), "\n{\"register\":{\"zone\":1,\"standing\":\"holder\"}}\n{\"time\":{}}"...))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var room directory.Room
-		d, seat := directory.New(0, func(_ directory.Seat, m *signaling.Message) { m.Encode() }), directory.Seat{Peer: id, Conn: 1}
-		d.Join(seat, 0)
+		d, seat := directory.New(0, issuer, func(_ directory.Seat, m *signaling.Message) { m.Encode() }), directory.Seat{Peer: id, Conn: 1}
+		d.Join(seat, directory.Attendee{}, 0)
+		applicantOf := func(h *signaling.Hello) directory.Applicant {
+			return directory.NewApplicant(h, issuer, time.Hour, 0).As(directory.Account{})
+		}
+		_, _ = room.Admit(seat.Key, applicantOf(hello), time.Hour)
 		for line := range bytes.Lines(data) {
 			m, err := signaling.Parse(line)
 			if err != nil {
@@ -61,7 +69,16 @@ func FuzzParse(f *testing.F) {
 			}
 			if m.Hello != nil && m.Hello.Check() == nil {
 				m.Hello.Proves(nil)
-				_, _, _ = room.Admit(directory.Applicant{Hello: m.Hello}, time.Hour)
+				_, _ = room.Admit(seat.Key, applicantOf(m.Hello), time.Hour)
+			}
+			if m.Query != nil && m.Query.Check() == nil {
+				directory.Paginate(m.Query, []signaling.Summary{room.Summary(seat.Key)})
+			}
+			if m.Order != nil {
+				_ = room.Obey(seat, m.Order, time.Hour)
+			}
+			if m.Notice != nil {
+				_, _ = m.Notice.Verify(issuer.Keys(), lobby.Room{})
 			}
 			if m.Relay != nil && m.Relay.CheckBody() == nil && m.Relay.Ticket != nil {
 				claims, _ := m.Relay.Ticket.Verify(issuer.Keys(), "", "R", time.Hour)

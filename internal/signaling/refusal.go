@@ -19,16 +19,23 @@ const (
 	TooFast       Code = "too-fast"    // a rate limit; try again later
 	Replaced      Code = "replaced"    // by a newer connection of the same peer
 	Unavailable   Code = "unavailable" // for now; try again
+	WrongOwner    Code = "owner"
+	Locked        Code = "locked"
+	Kicked        Code = "kicked"
+	Banned        Code = "banned"
+	NotLeader     Code = "not-leader" // only in an Outcome
 )
 
 // Refusal is the last message before the signaler closes a connection.
 type Refusal struct {
 	Code   Code   `json:"code"`
 	Reason string `json:"reason"`
+	// Remark is the leader's own words, with Kicked and Banned.
+	Remark string `json:"remark,omitempty"`
 }
 
 // Refuse returns a Refusal.
-func Refuse(code Code, reason string) *Refusal { return &Refusal{code, reason} }
+func Refuse(code Code, reason string) *Refusal { return &Refusal{Code: code, Reason: reason} }
 
 func (r *Refusal) Error() string { return r.Reason }
 

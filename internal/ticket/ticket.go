@@ -42,10 +42,15 @@ type Claims struct {
 	Key    ed25519.PublicKey `json:"key"`
 	Player string            `json:"player"`
 	Role   peer.Role         `json:"role"`
-	// Owner and Capacity are the room's, from which a signaler that has lost
-	// the room can make it again.
+	// Born is when the room was made, in Unix microseconds. It tells the room from others
+	// that have had its name. A ticket of the first release has none.
+	Born uint64 `json:"born,omitempty"`
+	// These are the room's too, from which a signaler that has lost the room can make it
+	// again. Terms is a digest of them.
 	Owner    string `json:"owner,omitempty"`
 	Capacity int    `json:"capacity,omitempty"`
+	Terms    []byte `json:"terms,omitempty"`
+	Password Sealed `json:"password,omitempty"`
 	// Since is when the peer was first admitted, in Unix milliseconds. It can be no more senior.
 	Since int64 `json:"since,omitempty"`
 	// Expires is in Unix seconds.
@@ -54,6 +59,14 @@ type Claims struct {
 
 // HasExpired reports whether the ticket has, at a Unix time.
 func (c Claims) HasExpired(now time.Duration) bool { return int64(now/time.Second) >= c.Expires }
+
+// IssuedAt returns when the ticket was, as Unix time, rounded down to the second.
+func (c Claims) IssuedAt() time.Duration { return time.Duration(c.Expires)*time.Second - Life }
+
+// SharesBirth reports whether two tickets are for one and the same room, as far as they say.
+func (c Claims) SharesBirth(other Claims) bool {
+	return c.Born == other.Born || c.Born == 0 || other.Born == 0
+}
 
 // Info returns the peer that the claims describe, without a name.
 func (c Claims) Info() peer.Info {
@@ -111,14 +124,24 @@ func (is *Issuer) Issue(c Claims, now time.Duration) Ticket {
 	if err != nil {
 		panic(err) // no field of Claims can fail to encode
 	}
-	t := Ticket{Claims: claims}
-	for i, private := range is.private {
-		t.Signatures = append(t.Signatures, Signature{is.keys[i].ID, ed25519.Sign(private, t.signed())})
-	}
-	return t
+	return Ticket{Claims: claims, Signatures: is.Sign(signedAs, claims)}
 }
 
-func (t Ticket) signed() []byte { return append([]byte(signedAs), t.Claims...) }
+// Sign returns each key's signature of a body. The purpose keeps it from serving as any other.
+func (is *Issuer) Sign(purpose string, body []byte) (signatures []Signature) {
+	for i, private := range is.private {
+		signatures = append(signatures, Signature{is.keys[i].ID, ed25519.Sign(private, append([]byte(purpose), body...))})
+	}
+	return signatures
+}
+
+// IsSigned reports whether one of the keys has signed a body for a purpose.
+func IsSigned(keys []Key, purpose string, body []byte, signatures []Signature) bool {
+	return slices.ContainsFunc(keys, func(k Key) bool {
+		i := slices.IndexFunc(signatures, func(s Signature) bool { return s.KeyID == k.ID })
+		return i >= 0 && len(k.Public) == ed25519.PublicKeySize && ed25519.Verify(k.Public, append([]byte(purpose), body...), signatures[i].Bytes)
+	})
+}
 
 // Read returns the claims without checking who made them. It is for a peer's
 // own ticket, which it has straight from the signaler.
@@ -136,11 +159,7 @@ func (t Ticket) Read() (Claims, error) {
 // Verify returns the claims if one of the keys signed them, they are for this
 // room of this game, and they haven't expired at now, a Unix time.
 func (t Ticket) Verify(keys []Key, game, room string, now time.Duration) (Claims, error) {
-	signedBy := func(k Key) bool {
-		i := slices.IndexFunc(t.Signatures, func(s Signature) bool { return s.KeyID == k.ID })
-		return i >= 0 && len(k.Public) == ed25519.PublicKeySize && ed25519.Verify(k.Public, t.signed(), t.Signatures[i].Bytes)
-	}
-	if !slices.ContainsFunc(keys, signedBy) {
+	if !IsSigned(keys, signedAs, t.Claims, t.Signatures) {
 		return Claims{}, ErrSignature
 	}
 	c, err := t.Read()

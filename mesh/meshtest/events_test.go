@@ -149,8 +149,7 @@ func TestASessionOutlastsAnImpostorRoomButNotForEver(t *testing.T) {
 		s := newStory(t)
 		ada := s.enter("ada", hall)
 		ada.Unplug(true)
-		s.StopSignaler()
-		s.StartSignaler()
+		s.Run(2 * time.Minute) // in which her room ends
 		other := s.arrive(Account{}, mesh.Config{Name: "other", Version: "2"}, hall)
 		s.Run(time.Second)
 		ada.Unplug(false)

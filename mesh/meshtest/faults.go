@@ -58,7 +58,7 @@ func (s *Sim) SkewSignaler(skew time.Duration) { s.net.SkewSignaler(skew) }
 // Heal ends every partition, outage, pause, sleep and stall.
 func (s *Sim) Heal() { s.net.Heal() }
 
-// Running reports whether the peer has neither closed, crashed nor failed to join.
+// Running reports whether the peer has neither closed, crashed, been removed nor failed to join.
 func (p *Peer) Running() bool { return p.machine.Running() }
 
 // Crash kills the peer's process, so that it says no goodbye. Unplug it first

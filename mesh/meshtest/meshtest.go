@@ -92,20 +92,20 @@ type Account struct {
 	Role   peer.Role
 }
 
-// Join adds a peer as [mesh.Start] would, but for Config.Signaler and Token,
-// which are ignored, and Config.Room, which may be empty.
+// Join adds a peer as [mesh.Start] would, but for Config.Room, which may be empty.
+// Config.Signaler is ignored, and so are the token and the guest's key: see JoinAs.
 //
 // The frame function is the game's loop, and must call Update. Nil does just that.
 func (s *Sim) Join(cfg mesh.Config, frame func(*mesh.Session)) (*Peer, error) {
 	return s.JoinAs(Account{}, cfg, frame)
 }
 
-// JoinAs is Join for a player who is signed in.
+// JoinAs is Join for a player who is signed in, or for a guest who is the same each time.
 func (s *Sim) JoinAs(a Account, cfg mesh.Config, frame func(*mesh.Session)) (*Peer, error) {
 	if frame == nil {
 		frame = func(s *mesh.Session) { s.Update() }
 	}
-	if !cfg.Create {
+	if !cfg.Create && !cfg.Quick {
 		cfg.Room = cmp.Or(cfg.Room, "test")
 	}
 	settings, err := session.SettingsOf(cfg)
@@ -119,6 +119,18 @@ func (s *Sim) JoinAs(a Account, cfg mesh.Config, frame func(*mesh.Session)) (*Pe
 	}
 	p.Session = session.Publish(p.machine.Session).(*mesh.Session)
 	return p, nil
+}
+
+// ListRooms is [mesh.ListRooms]. It takes no time.
+func (s *Sim) ListRooms(cfg mesh.Config, q mesh.RoomQuery) (mesh.RoomPage, error) {
+	page, err := session.ListRooms(s.net.Query, cfg, q)
+	return page.(mesh.RoomPage), err
+}
+
+// FindRoom is [mesh.FindRoom]. It takes no time.
+func (s *Sim) FindRoom(cfg mesh.Config) (mesh.RoomInfo, error) {
+	room, err := session.FindRoom(s.net.Query, cfg)
+	return room.(mesh.RoomInfo), err
 }
 
 // Elapsed returns the virtual time since New.

@@ -28,12 +28,14 @@ import (
 //	zonemesh_rooms/ROOM/zones/ZONE/zonemesh_entries/CONN  a connection's standing in a zone
 //	zonemesh_instances/INSTANCE                           its lease
 //	zonemesh_instances/INSTANCE/zonemesh_inbox/N          a batch of relays for it
+//	zonemesh_rendezvous/WISH                              the room that a quick match is to try
 const (
-	rooms     = "zonemesh_rooms"
-	places    = "zonemesh_places"
-	entries   = "zonemesh_entries"
-	instances = "zonemesh_instances"
-	inbox     = "zonemesh_inbox"
+	rooms      = "zonemesh_rooms"
+	places     = "zonemesh_places"
+	entries    = "zonemesh_entries"
+	instances  = "zonemesh_instances"
+	inbox      = "zonemesh_inbox"
+	rendezvous = "zonemesh_rendezvous"
 
 	// keep outlasts any connection, since a peer renews its ticket twice a day.
 	keep = 48 * time.Hour
@@ -60,16 +62,19 @@ type Backend struct {
 	endEpoch context.CancelFunc
 	leases
 	post
-	watches map[zoneKey]*watch
-	turns   map[directory.Key]*turn
-	blocks  map[directory.Key]*block
+	watches     map[zoneKey]*watch
+	turns       map[directory.Key]*turn
+	blocks      map[directory.Key]*block
+	roomWatches map[directory.Key]*roomWatch
+	lists       map[string]*list // by game
 }
 
 var (
-	_ signal.Backend   = (*Backend)(nil)
-	_ backend.Checker  = (*Backend)(nil)
-	_ backend.Splitter = (*Backend)(nil)
-	_ backend.Drainer  = (*Backend)(nil)
+	_ signal.Backend      = (*Backend)(nil)
+	_ backend.Checker     = (*Backend)(nil)
+	_ backend.Splitter    = (*Backend)(nil)
+	_ backend.Drainer     = (*Backend)(nil)
+	_ backend.LobbyKeeper = (*Backend)(nil)
 )
 
 // Usage counts the operations that Firestore bills.
@@ -80,6 +85,7 @@ func NewBackend(ctx context.Context, c Config) (*Backend, error) {
 	b := &Backend{
 		log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)), lease: cmp.Or(c.Lease, 30*time.Second),
 		watches: map[zoneKey]*watch{}, turns: map[directory.Key]*turn{}, blocks: map[directory.Key]*block{}, post: newPost(),
+		roomWatches: map[directory.Key]*roomWatch{}, lists: map[string]*list{},
 	}
 	if b.lease < time.Second || b.lease > 40*time.Second {
 		return nil, fmt.Errorf("the lease is %v; it must be from 1s to 40s", b.lease)

@@ -143,7 +143,7 @@ func (b *Backend) retireBlock(ctx context.Context, k directory.Key) error {
 		return err
 	}
 	r.Places[blockID(bl.instance)] = directory.Place{Conn: uint64(len(bl.holders)), Instance: bl.instance, Until: unixNow() + b.lease}
-	return b.writeRoom(ctx, r, read)
+	return b.writeRoom(ctx, k, r, read)
 }
 
 // keepBlocksTrim gives back the places that nobody holds, so that other instances can use them.
@@ -164,7 +164,7 @@ func (b *Backend) trimBlock(ctx context.Context, k directory.Key) error {
 	}
 	if bl.sizeIn(r) > bl.inUse() {
 		bl.resize(r, bl.inUse())
-		if err := b.writeRoom(ctx, r, read); err != nil {
+		if err := b.writeRoom(ctx, k, r, read); err != nil {
 			return err
 		}
 	}

@@ -133,6 +133,8 @@ func (b *Backend) keepLease() {
 		default:
 			wait = b.lease / 3
 			b.refilter()
+			b.resweepRooms()
+			b.dropIdleLists()
 		}
 		failed = err != nil
 		b.mu.Lock()

@@ -74,16 +74,16 @@ func (p *pool) close() {
 	}
 }
 
-// listen follows a collection until the context ends. A listener that has lost its
+// listen follows a query until the context ends. A listener that has lost its
 // connection says nothing, and backs off for up to a minute; some errors end it
 // for good. So it is started again after an error, and with each new epoch.
-func (b *Backend) listen(ctx context.Context, collection func(*firestore.Client) *firestore.CollectionRef, each func(*firestore.QuerySnapshot)) {
+func (b *Backend) listen(ctx context.Context, query func(*firestore.Client) firestore.Query, each func(*firestore.QuerySnapshot)) {
 	for ctx.Err() == nil {
 		attempt, cancel := context.WithCancel(ctx)
 		b.mu.Lock()
 		unhook := context.AfterFunc(b.epoch, cancel)
 		b.mu.Unlock()
-		err := b.follow(attempt, collection, each)
+		err := b.follow(attempt, query, each)
 		if attempt.Err() == nil && !errors.Is(err, iterator.Done) {
 			b.log.Warn("a Firestore listener failed", "error", err)
 			pause(attempt, time.Second)
@@ -94,13 +94,13 @@ func (b *Backend) listen(ctx context.Context, collection func(*firestore.Client)
 }
 
 // follow runs one listener until it fails.
-func (b *Backend) follow(ctx context.Context, collection func(*firestore.Client) *firestore.CollectionRef, each func(*firestore.QuerySnapshot)) error {
+func (b *Backend) follow(ctx context.Context, query func(*firestore.Client) firestore.Query, each func(*firestore.QuerySnapshot)) error {
 	c, err := b.listeners.take(ctx)
 	if err != nil {
 		return err
 	}
 	defer b.listeners.release(c)
-	snapshots := collection(c.Client).Snapshots(ctx)
+	snapshots := query(c.Client).Snapshots(ctx)
 	defer snapshots.Stop()
 	for {
 		s, err := snapshots.Next()

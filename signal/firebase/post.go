@@ -50,10 +50,12 @@ type outbox struct {
 	bytes   int
 }
 
-// letter is a relay from a seat, or else word that the seat supersedes another.
+// letter is a relay from a seat, a request to probe that seat, or else word that the seat supersedes another.
+// An instance of the first release takes a probe for the last, and ignores it, since no seat supersedes itself.
 type letter struct {
 	From  directory.Seat   `json:"from"`
 	Relay *signaling.Relay `json:"relay,omitempty"`
+	Probe bool             `json:"probe,omitempty"`
 }
 
 type batchDoc struct {
@@ -84,11 +86,15 @@ func (b *Backend) Forward(ctx context.Context, from directory.Seat, r *signaling
 		to.instance = place.Instance
 		b.learn(directory.Seat{Key: from.Key, Peer: r.To, Conn: place.Conn}, place.Instance)
 	}
-	b.mail(to.instance, letter{from, r})
+	b.mail(to.instance, letter{From: from, Relay: r})
 }
 
 // Supersede is for the Handler.
 func (b *Backend) Supersede(instance string, by directory.Seat) { b.mail(instance, letter{From: by}) }
+
+func (b lobbies) Probe(instance string, s directory.Seat) {
+	b.mail(instance, letter{From: s, Probe: true})
+}
 
 func (b *Backend) mail(instance string, l letter) {
 	encoded, err := json.Marshal(l)
@@ -135,8 +141,8 @@ func (b *Backend) send(instance string, out *outbox) {
 // readInbox may deliver a batch twice, when its listener starts again. Peers
 // number their attempts, and ignore the repeat.
 func (b *Backend) readInbox() {
-	mine := func(db *firestore.Client) *firestore.CollectionRef {
-		return db.Collection(instances).Doc(b.self()).Collection(inbox)
+	mine := func(db *firestore.Client) firestore.Query {
+		return db.Collection(instances).Doc(b.self()).Collection(inbox).Query
 	}
 	b.listen(b.ctx, mine, func(s *firestore.QuerySnapshot) {
 		for _, change := range s.Changes {
@@ -155,6 +161,10 @@ func (b *Backend) open(doc *firestore.DocumentSnapshot) {
 		letters = nil
 	}
 	for _, l := range letters {
+		if l.Probe {
+			b.sink.Probe(l.From)
+			continue
+		}
 		if b.learn(l.From, batch.From); l.Relay != nil {
 			b.sink.Deliver(l.From.Key, l.Relay)
 		} else {

@@ -15,10 +15,14 @@ import (
 	"github.com/zonemesh/zonemesh/internal/directory"
 )
 
-// roomDoc holds the room as JSON, in one field that needs no index.
+// roomDoc holds the room as JSON, in fields that need no index. An instance of the
+// first release writes only Room and Expires, and leaves the others as they are.
 type roomDoc struct {
-	Room    []byte    `firestore:"room"`
-	Expires time.Time `firestore:"expires"`
+	Room  []byte `firestore:"room"`
+	Lobby []byte `firestore:"lobby"`
+	// ListedIn is the [listOf] a public room's game, and else empty.
+	ListedIn string    `firestore:"listedIn"`
+	Expires  time.Time `firestore:"expires"`
 }
 
 // turn lines up this instance's changes to one room, so that they race only
@@ -56,23 +60,44 @@ func (b *Backend) takeTurn(ctx context.Context, k directory.Key) (done func(), e
 // readRoom returns a room that has been swept, and its document, which may not exist.
 func (b *Backend) readRoom(ctx context.Context, k directory.Key) (*directory.Room, *firestore.DocumentSnapshot, error) {
 	b.usage.reads.Add(1)
-	r := &directory.Room{}
 	snapshot, err := roomIn(b.db, k).Get(ctx)
 	if status.Code(err) == codes.NotFound {
-		return r, snapshot, nil
+		return &directory.Room{}, snapshot, nil
 	}
-	var doc roomDoc
+	var r *directory.Room
 	if err == nil {
-		err = snapshot.DataTo(&doc)
-	}
-	if err == nil {
-		err = json.Unmarshal(doc.Room, r)
+		r, err = decodeRoom(snapshot)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading a room: %w", err)
 	}
-	r.Sweep(unixNow(), b.alive)
+	b.sweep(r)
 	return r, snapshot, nil
+}
+
+func decodeRoom(snapshot *firestore.DocumentSnapshot) (*directory.Room, error) {
+	var doc roomDoc
+	if err := snapshot.DataTo(&doc); err != nil {
+		return nil, err
+	}
+	r := &directory.Room{}
+	if err := json.Unmarshal(doc.Room, r); err != nil || doc.Lobby == nil {
+		return r, err
+	}
+	if err := json.Unmarshal(doc.Lobby, &r.Lobby); err != nil {
+		return nil, err
+	}
+	if r.Lobby.Born != r.First {
+		r.Lobby = directory.Lobby{Version: r.Lobby.Version}
+	}
+	return r, nil
+}
+
+// sweep also counts the places in the room's blocks.
+func (b *Backend) sweep(r *directory.Room) {
+	r.Sweep(unixNow(), b.alive)
+	c := censusOf(r)
+	r.Unlisted = c.reserved - c.blocks
 }
 
 var conflictRetry = backoff.Policy{First: 8 * time.Millisecond, Last: 160 * time.Millisecond}
@@ -86,7 +111,7 @@ func (b *Backend) UpdateRoom(ctx context.Context, k directory.Key, change func(*
 		if err != nil || !change(r, b.self()) {
 			return err
 		}
-		return b.writeRoom(ctx, r, read)
+		return b.writeRoom(ctx, k, r, read)
 	})
 }
 
@@ -111,19 +136,45 @@ func (b *Backend) update(ctx context.Context, k directory.Key, attempt func() er
 	}
 }
 
-func (b *Backend) writeRoom(ctx context.Context, r *directory.Room, read *firestore.DocumentSnapshot) error {
+// writeRoom leaves read with the time of the write, so that another can follow.
+func (b *Backend) writeRoom(ctx context.Context, k directory.Key, r *directory.Room, read *firestore.DocumentSnapshot) error {
 	r.Sweep(unixNow(), b.alive)
-	encoded, err := json.Marshal(r)
-	switch expires := time.Now().Add(keep); {
-	case err != nil || len(r.Places) == 0 && !read.Exists():
-	case len(r.Places) == 0:
-		err = b.delete(ctx, read.Ref, firestore.LastUpdateTime(read.UpdateTime))
-	case read.Exists():
-		b.usage.writes.Add(1)
-		_, err = read.Ref.Update(ctx, []firestore.Update{{Path: "room", Value: encoded}, {Path: "expires", Value: expires}}, firestore.LastUpdateTime(read.UpdateTime))
-	default:
-		b.usage.writes.Add(1)
-		_, err = read.Ref.Create(ctx, roomDoc{encoded, expires})
+	switch {
+	case !r.Exists() && !read.Exists():
+		return nil
+	case !r.Exists():
+		return b.delete(ctx, read.Ref, firestore.LastUpdateTime(read.UpdateTime))
+	}
+	doc, err := encodeRoom(k, r)
+	if err != nil {
+		return err
+	}
+	b.usage.writes.Add(1)
+	if !read.Exists() {
+		_, err = read.Ref.Create(ctx, doc)
+		return err
+	}
+	fields := []firestore.Update{
+		{Path: "room", Value: doc.Room},
+		{Path: "lobby", Value: doc.Lobby},
+		{Path: "listedIn", Value: doc.ListedIn},
+		{Path: "expires", Value: doc.Expires},
+	}
+	written, err := read.Ref.Update(ctx, fields, firestore.LastUpdateTime(read.UpdateTime))
+	if err == nil {
+		read.UpdateTime = written.UpdateTime
 	}
 	return err
+}
+
+func encodeRoom(k directory.Key, r *directory.Room) (doc roomDoc, err error) {
+	doc.Expires = time.Now().Add(keep)
+	if r.IsPublic() {
+		doc.ListedIn = listOf(k.Game)
+	}
+	if doc.Room, err = json.Marshal(r); err != nil {
+		return doc, err
+	}
+	doc.Lobby, err = json.Marshal(r.Lobby)
+	return doc, err
 }

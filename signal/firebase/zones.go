@@ -91,7 +91,8 @@ func (b *Backend) Watch(k directory.Key, zone uint16) func() {
 		w = &watch{stop: stop}
 		b.watches[z] = w
 		b.running.Go(func() {
-			b.listen(ctx, z.entriesIn, func(s *firestore.QuerySnapshot) { b.heard(z, w, s) })
+			all := func(db *firestore.Client) firestore.Query { return z.entriesIn(db).Query }
+			b.listen(ctx, all, func(s *firestore.QuerySnapshot) { b.heard(z, w, s) })
 		})
 	}
 	w.members++

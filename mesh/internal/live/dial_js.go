@@ -14,19 +14,19 @@ import (
 )
 
 // dial opens a WebSocket to the signaler.
-func (d *driver) dial(ctx context.Context) (*websocket.Conn, error) {
-	conn, _, err := websocket.Dial(ctx, d.address.String(), nil)
+func (u *uplink) dial(ctx context.Context) (*websocket.Conn, error) {
+	conn, _, err := websocket.Dial(ctx, u.address.String(), nil)
 	if err == nil {
 		return conn, nil
 	}
 	// A browser doesn't tell a page why its WebSocket was refused, so the page asks.
-	question := strings.Replace(d.address.String(), signaling.Path, signaling.OriginPath, 1)
+	question := strings.Replace(u.address.String(), signaling.Path, signaling.OriginPath, 1)
 	question = strings.Replace(question, "ws", "http", 1)
 	if fetchStatus(ctx, question) == http.StatusForbidden {
 		host := js.Global().Get("location").Get("host").String()
 		return nil, fmt.Errorf("%w: pages from %s may not connect; start the signaler with --origin %[2]s", session.ErrDenied, host)
 	}
-	return nil, d.unreachable(err)
+	return nil, u.unreachable(err)
 }
 
 // fetchStatus returns 0 if there is no answer. Package http would add megabytes to every game.

@@ -75,7 +75,7 @@ func newDriver(settings session.Settings, network Network) (*driver, error) {
 		RelayOnly: cfg.RelayOnly, MinPort: cfg.MinPort, MaxPort: cfg.MaxPort, Platform: network.Platform,
 	})
 	d.SetNetwork(cfg.Conditions)
-	d.uplink = uplink{address: address, client: network.HTTP}
+	d.uplink = uplink{address: address, client: network.HTTP, sawSource: d.SetSource}
 	return d, nil
 }
 

@@ -3,10 +3,12 @@ package live
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"sync"
 	"time"
@@ -33,6 +35,10 @@ const (
 type uplink struct {
 	address *url.URL
 	client  *http.Client
+	// sawSource, if set, is told this machine's address on each connection.
+	sawSource func(netip.Addr)
+	// guestKey is read once, so that the session stays one player.
+	guestKey ed25519.PrivateKey
 
 	// Those of the present connection, guarded by the session's mutex.
 	outbox chan *signaling.Message
@@ -49,7 +55,7 @@ func (u *uplink) Signal(m *signaling.Message) {
 
 func (u *uplink) Reconnect() { u.hangUp() }
 
-// stayConnected fails the session if the first connection fails. After that,
+// stayConnected fails the session if the first connection fails, or the player is removed. Otherwise
 // losing the signaler is routine, until it refuses the peer for good.
 func (d *driver) stayConnected(ctx context.Context) {
 	var redialer session.Redialer
@@ -58,7 +64,7 @@ func (d *driver) stayConnected(ctx context.Context) {
 		began := time.Now()
 		welcomed, err := d.converse(ctx)
 		admitted = admitted || welcomed
-		if !admitted {
+		if !admitted || session.IsRemoval(err) {
 			d.session.Fail(err)
 			return
 		}
@@ -159,50 +165,86 @@ func Call(ctx context.Context, settings session.Settings, network Network) (Visi
 func (d *driver) greet(ctx context.Context) (conn *websocket.Conn, w *signaling.Welcome, rtt time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, helloLimit)
 	defer cancel()
-	var token string
-	if source := d.session.Settings().Network.Token; source != nil {
-		if token, err = source(ctx); err != nil {
-			return nil, nil, 0, fmt.Errorf("getting the sign-in token: %w", err)
-		}
-	}
-	if conn, err = d.dial(ctx); err != nil {
+	who, err := d.credentials(ctx)
+	if err != nil {
 		return nil, nil, 0, err
 	}
-	conn.SetReadLimit(signaling.MaxReply)
-
-	m, err := d.read(ctx, conn)
+	conn, challenge, err := d.open(ctx)
 	if err != nil {
 		return conn, nil, 0, err
 	}
-	if m.Challenge != nil {
-		hello, sent := signaling.Message{Hello: d.session.Hello(m.Challenge.Nonce, token)}, time.Now()
-		if err := conn.Write(ctx, websocket.MessageText, hello.Encode()); err != nil {
-			return conn, nil, 0, d.unreachable(err)
-		}
-		if m, err = d.read(ctx, conn); err != nil || m.Welcome != nil {
-			return conn, m.Welcome, time.Since(sent), err
+	hello, err := d.session.Hello(challenge, who)
+	if err != nil {
+		return conn, nil, 0, err
+	}
+	sent := time.Now()
+	m, err := d.ask(ctx, conn, &signaling.Message{Hello: hello})
+	if err == nil && m.Welcome == nil {
+		err = d.notSignaler()
+	}
+	return conn, m.Welcome, time.Since(sent), err
+}
+
+func (d *driver) credentials(ctx context.Context) (who session.Credentials, err error) {
+	cfg := &d.session.Settings().Network
+	who.Host = d.address.Host
+	if cfg.Token != nil {
+		if who.Token, err = cfg.Token(ctx); err != nil {
+			return who, fmt.Errorf("getting the sign-in token: %w", err)
 		}
 	}
-	return conn, nil, 0, fmt.Errorf("%w: %s doesn't follow the signaling protocol", session.ErrNotSignaler, d.address.Redacted())
+	if cfg.GuestKey != nil && who.Token == "" && d.guestKey == nil {
+		if d.guestKey, err = cfg.GuestKey(); err != nil {
+			return who, fmt.Errorf("%w: %w", session.ErrGuestKey, err)
+		}
+	}
+	who.GuestKey = d.guestKey
+	return who, nil
+}
+
+// open connects and returns the challenge. Close the connection unless it is nil, even after an error.
+func (u *uplink) open(ctx context.Context) (*websocket.Conn, *signaling.Challenge, error) {
+	conn, err := u.dial(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	conn.SetReadLimit(signaling.MaxReply)
+	m, err := u.read(ctx, conn)
+	if err == nil && m.Challenge == nil {
+		err = u.notSignaler()
+	}
+	return conn, m.Challenge, err
+}
+
+// ask sends a message, and is then as read.
+func (u *uplink) ask(ctx context.Context, conn *websocket.Conn, m *signaling.Message) (*signaling.Message, error) {
+	if err := conn.Write(ctx, websocket.MessageText, m.Encode()); err != nil {
+		return &signaling.Message{}, u.unreachable(err)
+	}
+	return u.read(ctx, conn)
+}
+
+func (u *uplink) notSignaler() error {
+	return fmt.Errorf("%w: %s doesn't follow the signaling protocol", session.ErrNotSignaler, u.address.Redacted())
 }
 
 // read returns the next message, which is empty if there is an error.
-func (d *driver) read(ctx context.Context, conn *websocket.Conn) (*signaling.Message, error) {
+func (u *uplink) read(ctx context.Context, conn *websocket.Conn) (*signaling.Message, error) {
 	_, data, err := conn.Read(ctx)
 	if err != nil {
-		return &signaling.Message{}, d.unreachable(err)
+		return &signaling.Message{}, u.unreachable(err)
 	}
 	m, err := signaling.Parse(data)
 	switch {
 	case err != nil:
-		return &signaling.Message{}, fmt.Errorf("%w: %s sent something else: %s", session.ErrNotSignaler, d.address.Redacted(), wire.Reason(err.Error()))
+		return &signaling.Message{}, fmt.Errorf("%w: %s sent something else: %s", session.ErrNotSignaler, u.address.Redacted(), wire.Reason(err.Error()))
 	case m.Refusal != nil:
 		return &signaling.Message{}, session.Refused(m.Refusal)
 	}
 	return m, nil
 }
 
-func (d *driver) unreachable(err error) error {
+func (u *uplink) unreachable(err error) error {
 	cause := err.Error()
 	var urlErr *url.Error
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -210,5 +252,5 @@ func (d *driver) unreachable(err error) error {
 	} else if errors.As(err, &urlErr) {
 		cause = urlErr.Err.Error()
 	}
-	return fmt.Errorf("%w at %s: %s; check that it is running and that the URL is right", session.ErrUnreachable, d.address.Host, wire.Reason(cause))
+	return fmt.Errorf("%w at %s: %s; check that it is running and that the URL is right", session.ErrUnreachable, u.address.Host, wire.Reason(cause))
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/moderation"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -20,11 +22,13 @@ const maxBacklog = 1 << 20
 
 // Why a command is refused. Package mesh documents them.
 var (
-	ErrNotJoined = errors.New("the session has not joined its room yet")
-	ErrNotHost   = errors.New("this peer doesn't host the entity's zone")
-	ErrNoPeer    = errors.New("there is no such peer to send to")
-	ErrTooLarge  = errors.New("too large")
-	ErrBusy      = errors.New("too much is waiting already")
+	ErrNotJoined   = errors.New("the session has not joined its room yet")
+	ErrNotHost     = errors.New("this peer doesn't host the entity's zone")
+	ErrNoPeer      = errors.New("there is no such peer to send to")
+	ErrTooLarge    = errors.New("too large")
+	ErrNotLeader   = errors.New("this peer doesn't lead the room")
+	ErrOldSignaler = errors.New("the signaler is of an earlier release, which has no room lists, quick match, owners to expect or leaders; upgrade it")
+	ErrBusy        = errors.New("too much is waiting already")
 )
 
 // metres converts and checks a state in the game's units.
@@ -99,6 +103,25 @@ func (n *Node) Close() {
 	n.leaveAt = n.st.Now.Local + closeTimeout
 	n.st.ReviewNow()
 	n.post(state.Close{})
+}
+
+// Order gives one as the room's leader.
+func (n *Node) Order(o signaling.Order) error {
+	switch st := n.st; {
+	case !st.Signaler.Admitted:
+		return ErrNotJoined
+	case !st.Signaler.Capabilities.Has(signaling.Lobbies):
+		return ErrOldSignaler
+	case st.Lobby.Leadership.Leader.Peer != st.Self.ID:
+		return ErrNotLeader
+	}
+	if err := o.Check(); err != nil {
+		return err
+	}
+	if !n.moderation.Order(o) {
+		return fmt.Errorf("%w: %d orders have had no answer", ErrBusy, moderation.MaxOrders)
+	}
+	return nil
 }
 
 // SetWilling says whether the node offers to host.

@@ -29,6 +29,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/interest"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/links"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/liveness"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/moderation"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/motionsync"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/presence"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/relay"
@@ -101,6 +102,7 @@ type Node struct {
 	// The parts that take commands, or show something to the game.
 	clock      *clock.Clock
 	interest   *interest.Interest
+	moderation *moderation.Moderation
 	election   *election.Election
 	presence   *presence.Presence
 	replica    *replica.Replicas
@@ -125,6 +127,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		deadline:   state.Alarm{At: state.Never},
 		clock:      clock.New(st),
 		interest:   interest.New(st, cfg.Spectator),
+		moderation: moderation.New(st),
 		election:   election.New(st),
 		presence:   presence.New(st),
 		replica:    replica.New(st),
@@ -140,6 +143,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		n.clock,
 		n.interest,
 		directory.New(st),
+		n.moderation,
 		failover.New(st),
 		liveness.New(st),
 		budget.New(st, cfg.Budget),

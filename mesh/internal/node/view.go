@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/budget"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
@@ -35,6 +36,11 @@ func (n *Node) Ready() bool {
 
 // HasLeft reports whether a node that was closed needs no further turn.
 func (n *Node) HasLeft() bool { return n.st.Closing && !n.st.Signaler.Admitted }
+
+// Removal returns the notice that has put the node out of its room, if there is one.
+func (n *Node) Removal() (lobby.Notice, bool) {
+	return n.st.Lobby.Notices.Excluding(n.st.Self, n.st.Signaler.Claims.Since)
+}
 
 // ShutOut reports whether the zone that the node stands in is full.
 func (n *Node) ShutOut() bool { return n.st.Listing(n.st.Location).Full }

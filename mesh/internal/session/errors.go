@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 )
 
@@ -22,6 +23,11 @@ var (
 	ErrRoomExists       = errors.New("the room exists already")
 	ErrRoomFull         = errors.New("the room is full")
 	ErrWrongPassword    = errors.New("the room's password is wrong or missing")
+	ErrWrongOwner       = errors.New("the room has another owner")
+	ErrLocked           = errors.New("the room is locked")
+	ErrKicked           = errors.New("kicked from the room")
+	ErrBanned           = errors.New("banned from the room")
+	ErrGuestKey         = errors.New("can't keep the guest's key")
 	ErrTooFast          = errors.New("too many tries")
 	ErrZoneFull         = errors.New("the zone is full")
 	ErrFinal            = errors.New("the signaler won't take this peer back")
@@ -32,10 +38,14 @@ var (
 
 // Refused returns the error that a game sees for a signaler's refusal.
 func Refused(r *signaling.Refusal) error {
+	if r.Code == signaling.Kicked || r.Code == signaling.Banned {
+		return &RemovedError{IsBanned: r.Code == signaling.Banned, Reason: wire.Reason(r.Remark)}
+	}
 	kind := cmp.Or(map[signaling.Code]error{
 		signaling.WrongProtocol: ErrProtocolMismatch, signaling.WrongVersion: ErrVersionMismatch, signaling.WrongWorld: ErrWorldMismatch,
 		signaling.NoRoom: ErrNoRoom, signaling.RoomExists: ErrRoomExists, signaling.RoomFull: ErrRoomFull,
 		signaling.WrongPassword: ErrWrongPassword, signaling.TooFast: ErrTooFast, signaling.Unavailable: ErrUnreachable,
+		signaling.WrongOwner: ErrWrongOwner, signaling.Locked: ErrLocked, signaling.NotLeader: node.ErrNotLeader,
 	}[r.Code], ErrDenied)
 	return fmt.Errorf("%w: %s", kind, wire.Reason(r.Reason))
 }

@@ -46,7 +46,7 @@ func (s *Session) observe(e state.Event) {
 		s.push(e)
 	case state.InputEnded:
 		s.inbox.events = append(s.inbox.events, e)
-	case state.ZoneFull, state.RolledBack:
+	case state.ZoneFull, state.RolledBack, state.OrderFailed:
 		s.push(e)
 	case state.LinkClosed:
 		log.Debug("link closed", "peer", event.Peer.ID, "cause", event.Peer.Closed)

@@ -48,6 +48,6 @@ func refusalLimit(err error) (limit int, isRefusal bool) {
 	if errors.Is(err, ErrDenied) {
 		return finalDenials, true
 	}
-	mismatches := []error{ErrWrongPassword, ErrProtocolMismatch, ErrVersionMismatch, ErrWorldMismatch}
+	mismatches := []error{ErrWrongPassword, ErrWrongOwner, ErrLocked, ErrProtocolMismatch, ErrVersionMismatch, ErrWorldMismatch}
 	return finalMismatches, slices.ContainsFunc(mismatches, func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -150,6 +150,7 @@ func (s *Session) turn(f func(*node.Node)) error {
 	switch {
 	case s.node.HasLeft():
 		s.becomeLeft()
+	case s.endIfRemoved():
 	case !s.waiting:
 	case s.node.Ready():
 		s.settle()

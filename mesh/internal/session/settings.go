@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"crypto/ed25519"
 	"log/slog"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -23,12 +24,17 @@ type Settings struct {
 
 // Network is the part of the settings that a driver goes by.
 type Network struct {
-	Signaler         string
-	Token            func(context.Context) (string, error)
+	Signaler string
+	Token    func(context.Context) (string, error)
+	// GuestKey, if set, returns the key of a guest who is to be the same player each time.
+	GuestKey         func() (ed25519.PrivateKey, error)
 	RelayOnly        bool
 	MinPort, MaxPort uint16
 	Conditions       netem.Conditions
 }
+
+// Asker gets a signaler's answer to a query.
+type Asker func(*signaling.Query) (*signaling.Page, error)
 
 // Package mesh sets these. They let meshtest and doctor run a session on another
 // driver, without mesh exporting a way to. They can't name the types of mesh,
@@ -36,23 +42,9 @@ type Network struct {
 var (
 	// SettingsOf checks a mesh.Config.
 	SettingsOf func(meshConfig any) (Settings, error)
+	// ListRooms and FindRoom are those of package mesh, with another way to the signaler.
+	ListRooms func(ask Asker, meshConfig, meshRoomQuery any) (meshRoomPage any, err error)
+	FindRoom  func(ask Asker, meshConfig any) (meshRoomInfo any, err error)
 	// Publish returns the *mesh.Session of a session.
 	Publish func(*Session) (meshSession any)
 )
-
-// Hello returns the answer to a signaler's challenge.
-func (s *Session) Hello(nonce []byte, token string) *signaling.Hello {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	h := s.settings.Hello
-	h.Token = token
-	// Once in, the peer goes back to the same room, and makes it again if the
-	// signaler has forgotten it.
-	if signaler := &s.node.State().Signaler; signaler.Ticket != nil {
-		h.Ticket = signaler.Ticket
-		h.Room = signaler.Claims.Room
-		h.Mode = signaling.JoinOrCreate
-	}
-	h.Prove(s.key, nonce)
-	return &h
-}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -19,11 +20,38 @@ import (
 const storeTimeout = 15 * time.Second
 
 func (s *Session) load(e state.Load) {
+	spellings := signaling.Spellings(s.node.State().Signaler.Claims.Room, s.settings.Hello.Room)
 	s.driver.Go(storeTimeout, func(ctx context.Context) func(*node.Node) {
-		records, err := s.settings.Store.Load(ctx, e.Room, e.Query)
-		records = slices.DeleteFunc(slices.Clone(records), func(r *entity.Record) bool { return r == nil })
+		records, err := loadSpellings(ctx, s.settings.Store, e, spellings)
 		return func(n *node.Node) { n.Loaded(e.Zone, records, err) }
 	})
+}
+
+// loadSpellings returns the newest record of each entity under any spelling of the room's name.
+// The first release saved a room under its name as that was typed. Most names have one spelling.
+func loadSpellings(ctx context.Context, store entity.Store, e state.Load, spellings []string) (records []*entity.Record, skipped error) {
+	indexes := map[string]int{}
+	for _, name := range spellings {
+		room := e.Room
+		room.Name = name
+		found, err := store.Load(ctx, room, e.Query)
+		if _, isPartial := errors.AsType[*entity.SkippedError](err); err != nil && !isPartial {
+			return nil, err
+		}
+		skipped = cmp.Or(skipped, err)
+		for _, r := range found {
+			if r == nil {
+				continue
+			}
+			if i, isKnown := indexes[r.ID]; !isKnown {
+				indexes[r.ID] = len(records)
+				records = append(records, r)
+			} else if r.Stamp.Compare(records[i].Stamp) > 0 {
+				records[i] = r
+			}
+		}
+	}
+	return records, skipped
 }
 
 func (s *Session) save(e state.Save) {

@@ -8,6 +8,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/links"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/sctp"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
@@ -100,7 +101,16 @@ func (e *end) skipGap() {
 
 func (e *end) listening() bool { return e.open && e.alive() && !e.owner.asleep }
 
+func isNotice(chunk []byte) bool {
+	m, _ := wire.Decode(chunk) // if it is bad, it is none
+	_, is := m.(*wire.Notice)
+	return is
+}
+
 func (e *end) tamper(c Channel, message []byte) []byte {
+	if c == Control && e.other.owner.IgnoresNotices && isNotice(message) {
+		return nil
+	}
 	message = bytes.Clone(message)
 	if tamper := e.owner.sim.Tamper; tamper != nil {
 		return tamper(e.owner, e.other.owner, c, message)

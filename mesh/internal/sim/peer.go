@@ -24,6 +24,8 @@ type Peer struct {
 	ID      peer.ID
 	// Tap, if set, sees each datagram and control chunk that reaches it on a link.
 	Tap func(from peer.ID, data []byte)
+	// IgnoresNotices makes it a changed client, to which no notice gets through, and which never takes no for an answer.
+	IgnoresNotices bool
 
 	sim     *Sim
 	node    *node.Node   // for the checker, which is called with the session's mutex held

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/internal/bottleneck"
@@ -27,9 +28,10 @@ var errDown = fmt.Errorf("%w: it is down, or this peer is cut off", session.ErrU
 // signaler is the real directory behind simulated sockets.
 type signaler struct {
 	directory *directory.Directory // nil while it is down
-	rooms     map[directory.Key]*directory.Room
+	rooms     *directory.Rooms
 	issuer    *ticket.Issuer
 	sockets   map[directory.Seat]*socket
+	rechecks  map[directory.Key]time.Duration
 	skew      time.Duration
 }
 
@@ -41,9 +43,12 @@ type socket struct {
 	directory *directory.Directory
 	up, down  time.Duration // when the last message in each direction arrives
 	heard     time.Duration
-	grace     time.Duration
+	saidBye   bool
 	broken    bool // something was lost in an outage, so nothing more gets through
 	stranded  bool // its address is gone, so not even a reset does
+	room      lobby.Room
+	siblings  []*socket // the player's others, as of its admission
+	isPinged  bool      // as the room's leader
 }
 
 // uplink is a peer's side of that.
@@ -69,18 +74,41 @@ func (s *Sim) StartSignaler() {
 		return
 	}
 	s.issuer, s.sockets = ticket.NewIssuer("simulated"), map[directory.Seat]*socket{}
-	s.rooms = map[directory.Key]*directory.Room{}
 	startedAt := s.Now() + s.skew
 	if s.now == 0 && len(s.peers) == 0 {
 		startedAt -= time.Hour // it was running before the simulation
 	}
-	s.directory = directory.New(startedAt, func(to directory.Seat, m *signaling.Message) {
-		if k := s.sockets[to]; m.Refusal != nil {
-			delete(s.sockets, to)
-		} else if k != nil {
-			k.toPeer(func(n *node.Node) { n.Signaled(m) })
-		}
-	})
+	s.rechecks = map[directory.Key]time.Duration{}
+	s.rooms = directory.NewRooms(startedAt)
+	s.directory = directory.New(startedAt, s.issuer, s.send)
+}
+
+// signalerTime returns the Unix time by the signaler's clock.
+func (s *Sim) signalerTime() time.Duration { return s.Now() + s.skew }
+
+func (s *Sim) send(to directory.Seat, m *signaling.Message) {
+	k := s.sockets[to]
+	news := func(n *node.Node) { n.Signaled(m) }
+	switch {
+	case k == nil, m.Notice != nil && k.peer.IgnoresNotices:
+	case m.Refusal != nil:
+		delete(s.sockets, to)
+		k.toPeerAside(func(*node.Node) { k.peer.refused(m.Refusal) })
+	case m.Leadership != nil || m.Notice != nil || m.Outcome != nil:
+		k.toPeerAside(news)
+	default:
+		k.toPeer(news)
+	}
+}
+
+// refused ends a connection that had been welcomed.
+func (p *Peer) refused(r *signaling.Refusal) {
+	if err := session.Refused(r); session.IsRemoval(err) && !p.IgnoresNotices {
+		p.sim.After(0, func() { p.failed(err) })
+		p.socket = nil
+		return
+	}
+	p.Reconnect()
 }
 
 // StopSignaler kills the signaler.
@@ -97,9 +125,13 @@ func (s *Sim) SkewSignaler(skew time.Duration) { s.skew = skew }
 // CutSocket ends the peer's connection to the signaler from the far end.
 func (p *Peer) CutSocket() {
 	if k := p.socket; k != nil {
-		k.release()
-		k.toPeer(func(*node.Node) { p.Reconnect() })
+		k.cut()
 	}
+}
+
+func (k *socket) cut() {
+	k.release()
+	k.toPeer(func(*node.Node) { k.peer.Reconnect() })
 }
 
 // trip returns how long a message that leaves now takes, through one direction
@@ -128,17 +160,31 @@ func (k *socket) trip(last *time.Duration, line func(size int) (time.Duration, b
 }
 
 func (k *socket) toPeer(news func(*node.Node)) {
+	k.deliverAfter(k.trip(&k.down, k.peer.download), news)
+}
+
+// toPeerAside is for news of the lobby, which is rare. It draws no random number, so that a
+// seed gives a game the same losses and delays whoever leads.
+func (k *socket) toPeerAside(news func(*node.Node)) {
+	s := k.peer.sim
+	k.broken = k.broken || k.peer.offline()
+	k.down = max(k.down, s.now+s.Network.Latency+k.peer.network.Latency)
+	k.deliverAfter(k.down-s.now, news)
+}
+
+func (k *socket) deliverAfter(wait time.Duration, news func(*node.Node)) {
 	p := k.peer
-	if wait := k.trip(&k.down, p.download); !k.broken {
-		p.sim.After(wait, func() {
-			p.sim.record(p, nil)
-			p.deliver(func(n *node.Node) {
-				if p.socket == k {
-					news(n)
-				}
-			})
-		})
+	if k.broken {
+		return
 	}
+	p.sim.After(wait, func() {
+		p.sim.record(p, nil)
+		p.deliver(func(n *node.Node) {
+			if p.socket == k {
+				news(n)
+			}
+		})
+	})
 }
 
 func (k *socket) toSignaler(act func()) {
@@ -153,15 +199,17 @@ func (k *socket) toSignaler(act func()) {
 }
 
 func (k *socket) release() {
-	if s := k.peer.sim; k.directory == s.directory {
-		if saidBye := k.grace == 0; saidBye {
-			s.directory.Leave(k.seat)
-		} else {
-			s.directory.Lose(k.seat, s.Now()+s.skew)
-		}
-		s.rooms[k.seat.Key].Release(k.seat.Peer, k.seat.Conn, s.Now()+k.grace)
-		delete(s.sockets, k.seat)
+	s := k.peer.sim
+	if k.directory != s.directory {
+		return
 	}
+	if k.saidBye {
+		s.directory.Leave(k.seat)
+	} else {
+		s.directory.Lose(k.seat, s.signalerTime())
+	}
+	delete(s.sockets, k.seat)
+	s.updateRoom(k.seat.Key, func(r *directory.Room) bool { return r.Release(k.seat, s.signalerTime(), k.saidBye) })
 }
 
 func (k *socket) watch() {
@@ -171,8 +219,7 @@ func (k *socket) watch() {
 	case s.now < k.heard+idleLimit:
 		s.After(k.heard+idleLimit-s.now, k.watch)
 	default:
-		k.release()
-		k.toPeer(func(*node.Node) { k.peer.Reconnect() })
+		k.cut()
 	}
 }
 
@@ -185,8 +232,8 @@ func (p *Peer) Signal(m *signaling.Message) {
 	}
 	k.toSignaler(func() {
 		if m.Bye {
-			k.grace = 0
-		} else if err := s.directory.Handle(k.seat, m, s.Now()+s.skew); err != nil && s.sockets[k.seat] == k {
+			k.saidBye = true
+		} else if err := k.handle(m); err != nil && s.sockets[k.seat] == k {
 			s.violate("the signaler hung up on %s: %v", p.Name(), err)
 		}
 	})
@@ -218,7 +265,7 @@ func (p *Peer) Reconnect() {
 
 func (p *Peer) failed(err error) {
 	s := p.sim
-	if !p.admitted {
+	if !p.admitted || session.IsRemoval(err) && !p.IgnoresNotices {
 		p.Session.Fail(err)
 		return
 	}
@@ -231,77 +278,25 @@ func (p *Peer) failed(err error) {
 
 func (p *Peer) connect() {
 	s := p.sim
-	k := &socket{peer: p, grace: directory.Grace}
+	k := &socket{peer: p}
 	// TCP and the WebSocket take a round trip each, and then the hello goes.
 	var opening time.Duration
 	for range 5 {
 		opening += k.trip(new(time.Duration), p.upload)
 	}
-	s.After(opening, func() {
-		switch {
-		case p.ended:
-		case p.paused || p.asleep:
-			s.After(tcpTimeout, p.connect)
-		case s.directory == nil || k.broken || p.offline():
-			p.failed(errDown)
-		default:
-			k.greet()
-		}
-	})
+	s.After(opening, k.open)
 }
 
-func (k *socket) greet() {
+// open is the hello's arrival.
+func (k *socket) open() {
 	p := k.peer
-	s := p.sim
-	nonce := []byte("simulated")
-	hello := p.Session.Hello(nonce, "")
-	if refusal := directory.Screen(hello, nonce); refusal != nil {
-		p.failed(session.Refused(refusal))
-		return
+	switch {
+	case p.ended:
+	case p.paused || p.asleep:
+		p.sim.After(tcpTimeout, p.connect)
+	case p.sim.directory == nil || k.broken || p.offline():
+		p.failed(errDown)
+	default:
+		k.greet()
 	}
-	now := s.Now() + s.skew
-	applicant := directory.NewApplicant(hello, p.account, s.issuer.Keys(), now, s.directory.Uptime(now))
-	key := directory.KeyOf(hello)
-	if key.Room == "" {
-		key.Room = signaling.NewCode([signaling.CodeLength]byte(p.ID[:]))
-	}
-	if s.rooms[key] == nil {
-		s.rooms[key] = &directory.Room{}
-	}
-	room := s.rooms[key]
-	room.Sweep(s.Now(), func(string) bool { return true })
-	place, _, refusal := room.Admit(applicant, s.Now())
-	if refusal != nil {
-		p.failed(session.Refused(refusal))
-		return
-	}
-	seat := directory.Seat{Key: key, Peer: p.ID, Conn: place.Conn}
-	s.directory.Join(seat, now)
-	if hello.Room == "" {
-		s.directory.Founded(key, now)
-	}
-	k.seat, k.directory, k.heard = seat, s.directory, s.now
-	if p.admitted {
-		p.readmittedAt = s.now
-	}
-	s.sockets[seat], p.socket, p.admitted = k, k, true
-	k.watch()
-	claims := applicant.Claims(key, room)
-	if !s.MakerOwns {
-		claims.Role = p.account.Role
-	}
-	welcome := &signaling.Welcome{Ticket: s.issuer.Issue(claims, now), Keys: s.issuer.Keys(), Now: now.Microseconds(), Capabilities: signaling.Supported}
-	sent := p.Now() - s.Network.Latency - p.network.Latency
-	welcomed := false
-	s.After(helloLimit, func() {
-		if !welcomed && p.socket == k {
-			p.Reconnect()
-		}
-	})
-	k.toPeer(func(n *node.Node) {
-		welcomed = true
-		if err := n.Welcomed(welcome, min(p.Now()-sent, p.Now())); err != nil {
-			s.violate("%s: %v", p.Name(), err)
-		}
-	})
 }

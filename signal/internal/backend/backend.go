@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -47,11 +48,33 @@ type Splitter interface {
 	UpdatePlace(ctx context.Context, k directory.Key, id peer.ID, change func(r *directory.Room, instance string) bool) error
 }
 
+// LobbyKeeper is a Backend that can list rooms, and tell instances of each other's changes to them.
+type LobbyKeeper interface {
+	Lobbies() Lobbies
+}
+
+// Lobbies is that side of it.
+type Lobbies interface {
+	// PublicRooms returns those of a game that have some tags, in any order. They may be a moment out of date.
+	PublicRooms(ctx context.Context, game string, tags lobby.Tags) ([]signaling.Summary, error)
+	// Propose has a rendezvous consider a proposal, atomically, and returns its room.
+	Propose(ctx context.Context, p directory.Proposal) (room string, err error)
+	// WatchRoom has a room's status go to the Sink, whenever another instance changes it, until stop is called.
+	WatchRoom(k directory.Key) (stop func())
+	// Probe asks another instance to end a connection, unless that answers a ping.
+	Probe(instance string, s directory.Seat)
+	// Reclaim looks for a player among the places that a room only counts. It frees one that is
+	// being kept, if there is one, and else returns those that are connected.
+	Reclaim(ctx context.Context, k directory.Key, player string) (freed bool, connected map[peer.ID]directory.Place, err error)
+}
+
 // Sink is the instance, as its Backend sees it.
 type Sink interface {
 	Sync(k directory.Key, zone uint16, s *directory.Snapshot)
 	Deliver(k directory.Key, r *signaling.Relay)
 	Supersede(by directory.Seat)
+	Announce(k directory.Key, s *directory.Status)
+	Probe(s directory.Seat)
 	// Reset says that other instances have taken this one for dead. Its
 	// connections must end, so that their peers announce everything again.
 	Reset()

@@ -2,50 +2,63 @@ package backend
 
 import (
 	"context"
-	"maps"
 	"sync"
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
-// Memory is the Backend of an instance that is the only one. The zero value is ready.
+// Memory is the Backend of an instance that is the only one.
 type Memory struct {
 	mu    sync.Mutex
-	rooms map[directory.Key]*directory.Room
-	swept time.Duration
+	rooms *directory.Rooms
 }
+
+// NewMemory returns one with no rooms.
+func NewMemory() *Memory { return &Memory{rooms: directory.NewRooms(unixNow())} }
+
+func unixNow() time.Duration { return time.Duration(time.Now().UnixNano()) }
 
 // UpdateRoom implements Backend.
 func (m *Memory) UpdateRoom(_ context.Context, k directory.Key, change func(*directory.Room, string) bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	now := time.Duration(time.Now().UnixNano())
-	ended := func(_ directory.Key, r *directory.Room) bool {
-		r.Sweep(now, func(string) bool { return true })
-		return len(r.Places) == 0
-	}
-	if m.rooms == nil {
-		m.rooms = map[directory.Key]*directory.Room{}
-	}
-	// Nobody may ever come back to a room whose last place was being kept.
-	if now-m.swept > directory.Grace {
-		maps.DeleteFunc(m.rooms, ended)
-		m.swept = now
-	}
-	r := m.rooms[k]
-	if r == nil || ended(k, r) {
-		r = &directory.Room{}
-	}
-	change(r, "")
-	if now, m.rooms[k] = time.Duration(time.Now().UnixNano()), r; ended(k, r) {
-		delete(m.rooms, k)
-	}
+	m.rooms.Update(k, unixNow(), func(r *directory.Room) { change(r, "") })
 	return nil
 }
 
+// Lobbies implements LobbyKeeper.
+func (m *Memory) Lobbies() Lobbies { return m }
+
+// PublicRooms implements Lobbies.
+func (m *Memory) PublicRooms(_ context.Context, game string, tags lobby.Tags) ([]signaling.Summary, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.rooms.Public(game, tags, unixNow()), nil
+}
+
+// Propose implements Lobbies.
+func (m *Memory) Propose(_ context.Context, p directory.Proposal) (string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.rooms.Propose(p, unixNow()), nil
+}
+
+// Reclaim implements Lobbies. Every place here is listed.
+func (*Memory) Reclaim(context.Context, directory.Key, string) (bool, map[peer.ID]directory.Place, error) {
+	return false, nil, nil
+}
+
 // The rest concerns other instances, and there are none.
+
+// WatchRoom implements Lobbies.
+func (*Memory) WatchRoom(directory.Key) func() { return func() {} }
+
+// Probe implements Lobbies.
+func (*Memory) Probe(string, directory.Seat) {}
 
 // Attach implements Backend.
 func (*Memory) Attach(Sink) {}

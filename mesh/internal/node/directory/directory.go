@@ -57,6 +57,8 @@ func (d *Directory) Handle(e state.Event) {
 		if bye, is := e.Message.(*wire.Bye); is && bye.Leaving {
 			d.forget(e.From.ID)
 		}
+	case state.Expelled:
+		d.forget(e.Peer)
 	case state.Woke:
 		d.relist()
 	case state.Leave:

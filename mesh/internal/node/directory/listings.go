@@ -103,7 +103,7 @@ func (d *Directory) changed(c *signaling.Change) {
 	}
 }
 
-// forget strikes out a peer that has said that it is leaving the room.
+// forget strikes out a peer that has said that it is leaving the room, or has been removed.
 func (d *Directory) forget(p peer.ID) {
 	for _, e := range d.entries.Values() {
 		d.apply(e, signaling.Change{Peer: p, Standing: signaling.Absent})

@@ -42,7 +42,7 @@ func (ls *Links) unlink(p *pair, cause state.Cause) {
 	if pipe == nil {
 		return
 	}
-	if ls.st.Closing && pipe.hasMessagesOutstanding() && cause != state.Left {
+	if ls.st.Closing && pipe.hasMessagesOutstanding() && !cause.IsForGood() {
 		ls.st.Post(state.Undelivered{Peer: p.info.ID})
 	}
 	ls.sent = ls.sent.Add(pipe.sent)
@@ -62,7 +62,7 @@ func (ls *Links) delayRedial(p *pair, cause state.Cause) {
 	case state.Abusive:
 		p.bannedUntil = ls.st.Now.Local + banFor
 		ls.countFailure(p)
-	case state.Silent, state.Left:
+	case state.Silent, state.Left, state.Kicked, state.Banned:
 		ls.backOff(p)
 	case state.Broken, state.Unneeded:
 		p.retryAt = ls.st.Now.Local + redial.First // a link that dies as it opens mustn't spin

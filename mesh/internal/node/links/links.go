@@ -178,6 +178,8 @@ func (ls *Links) Handle(e state.Event) {
 		if p := ls.of(e.Peer); p != nil {
 			ls.close(p, state.Silent)
 		}
+	case state.NoticePosted:
+		ls.expelAll()
 	case state.Welcomed:
 		// Attempts may have failed for want of a signaler, or of a fresh ticket.
 		for _, p := range ls.pairs.Values() {
@@ -271,6 +273,7 @@ func (ls *Links) reviewDirect(p *pair) {
 	}
 	switch {
 	case p.stage != idle:
+	case p.wanted != none && ls.isExcluded(p):
 	case p.wanted != none:
 		ls.start(p)
 	case p.tunnel == nil && ls.st.Reached(max(p.wantedAt+rememberFor, p.bannedUntil), "links: forget a peer"):

@@ -72,7 +72,7 @@ func (ls *Links) reviewTunnel(p *pair) {
 
 func (ls *Links) needsTunnel(p *pair) bool {
 	isWanted := p.wanted != none || p.stage != idle
-	return isWanted && ls.offers(p) && p.tunnel == nil && p.pipe == nil
+	return isWanted && ls.offers(p) && p.tunnel == nil && p.pipe == nil && !ls.isExcluded(p)
 }
 
 // search asks every neighbour whether it could carry to the peer.

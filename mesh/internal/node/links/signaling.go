@@ -66,14 +66,16 @@ func (ls *Links) relayed(r *signaling.Relay, via peer.ID) {
 	p.wantedAt, p.route = ls.st.Now.Local, via
 	p.ticket = verified{signed: r.Ticket.Claims, claims: claims}
 	ls.st.ReviewNow()
-	ls.step(p, r, via, claims)
+	if ls.admits(p, claims) {
+		ls.step(p, r, via, claims)
+	}
 }
 
 // authenticate reports whether a relay is signed by a peer of this room, and is
 // of a kind that its side of the pair may send.
 func (ls *Links) authenticate(r *signaling.Relay) (ticket.Claims, bool) {
 	claims, err := ls.verifyTicket(r)
-	if err != nil || !r.SignedBy(claims.Key) {
+	if err != nil || !claims.SharesBirth(ls.st.Signaler.Claims) || !r.SignedBy(claims.Key) {
 		return ticket.Claims{}, false
 	}
 	isOfferersKind := r.Kind == signaling.Offer || r.Kind == signaling.Knock

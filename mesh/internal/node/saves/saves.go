@@ -13,6 +13,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/backoff"
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
@@ -137,7 +138,7 @@ func (s *Saves) Review() {
 
 func (s *Saves) room() entity.Room {
 	claims := &s.st.Signaler.Claims
-	return entity.Room{Game: claims.Game, Name: claims.Room, Owner: claims.Owner}
+	return entity.Room{Game: claims.Game, Name: signaling.NormalRoom(claims.Room), Owner: claims.Owner}
 }
 
 // note takes the outcome of a call to the store.

@@ -82,6 +82,8 @@ func (s *Standing) Handle(e state.Event) {
 		s.zones.Delete(e.Zone.Index)
 	case state.LinkClosed:
 		delete(s.dissent, e.Peer.ID)
+	case state.Expelled:
+		s.forget(e.Peer)
 	case state.Woke:
 		for _, z := range s.zones.Values() {
 			z.startOver()
@@ -92,14 +94,19 @@ func (s *Standing) Handle(e state.Event) {
 func (s *Standing) receive(from peer.ID, m wire.Message) {
 	switch m := m.(type) {
 	case *wire.Bye:
-		for _, z := range s.zones.Values() {
-			z.fellows.Delete(from)
-		}
+		s.forget(from)
 	case *wire.Dissent:
 		if p := s.st.Peers.Get(from); p != nil {
 			p.Dissent = m.Zones
 			s.st.ReviewNow()
 		}
+	}
+}
+
+// forget is for a peer that can't be playing on elsewhere.
+func (s *Standing) forget(id peer.ID) {
+	for _, z := range s.zones.Values() {
+		z.fellows.Delete(id)
 	}
 }
 

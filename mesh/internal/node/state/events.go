@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
@@ -54,6 +55,20 @@ type (
 	Signal struct{ *signaling.Message }
 	// Reconnect drops the connection and makes another.
 	Reconnect struct{}
+)
+
+// The lobby.
+type (
+	// NoticePosted follows a change to the notices.
+	NoticePosted struct{ Notice lobby.Notice }
+	// Expelled says that a peer is out of the room by the leader's word, whether or not it was linked.
+	Expelled struct{ Peer peer.ID }
+	// OrderFailed ends one of the game's orders that wasn't carried out, or with a nil
+	// Refusal one that the signaler didn't answer in time.
+	OrderFailed struct {
+		Order   signaling.Order
+		Refusal *signaling.Refusal
+	}
 )
 
 // Links.
@@ -266,6 +281,9 @@ type (
 	Saved struct{ Err error }
 )
 
+func (NoticePosted) isEvent()         {}
+func (OrderFailed) isEvent()          {}
+func (Expelled) isEvent()             {}
 func (Woke) isEvent()                 {}
 func (RanLate) isEvent()              {}
 func (Close) isEvent()                {}

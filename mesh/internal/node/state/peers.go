@@ -32,7 +32,12 @@ const (
 	Silent   Cause = "silent"   // nothing came for too long
 	Broken   Cause = "broken"   // the connection failed, stalled or was replaced
 	Abusive  Cause = "abusive"  // the peer flooded
+	Kicked   Cause = "kicked"   // by the room's leader
+	Banned   Cause = "banned"   // likewise
 )
+
+// IsForGood reports whether the peer is out of the room.
+func (c Cause) IsForGood() bool { return c == Left || c == Kicked || c == Banned }
 
 // Peer is the other end of an open link. It leaves the table when the link
 // closes, and a later link to the same peer has a new one.

@@ -44,6 +44,9 @@ type State struct {
 	Signaler Signaler
 	Listings map[zone.Index]*Listing
 
+	// Changed by moderation.
+	Lobby Lobby
+
 	// Changed by replica.
 	Cache []*Replica // of zones that the node has left, longest ago first
 	// Kept is the zones that a keeper saves for others, and isn't a member of.

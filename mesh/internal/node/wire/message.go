@@ -36,6 +36,8 @@ const (
 	kindComplaint
 	kindCommits
 	kindFetch
+	kindNoticeDigest
+	kindNotice
 )
 
 // Append appends m to b.
@@ -92,6 +94,10 @@ func Decode(b []byte) (Message, error) {
 		m = &Commits{}
 	case kindFetch:
 		m = &Fetch{}
+	case kindNoticeDigest:
+		m = &NoticeDigest{}
+	case kindNotice:
+		m = &Notice{}
 	case kindPart, kindLastPart:
 		return nil, ErrMalformed // parts don't nest
 	default:

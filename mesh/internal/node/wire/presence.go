@@ -137,9 +137,11 @@ const (
 	SharesUpload
 	// Relaxes is [sampling.Relaxed], which a peer offers unless its game has a policy of its own.
 	Relaxes
+	// HoldsNotices covers NoticeDigest and Notice.
+	HoldsNotices
 
 	// Supported is those of this release.
-	Supported = KnowsStanding | DigestsContent | TakesPatches | SharesUpload | Relaxes
+	Supported = KnowsStanding | DigestsContent | TakesPatches | SharesUpload | Relaxes | HoldsNotices
 )
 
 // Has reports whether the set includes all of another.

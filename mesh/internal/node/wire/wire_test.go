@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/lobby"
+	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -72,6 +74,8 @@ func messages() map[string]Message {
 		"pulled-partial":  &Pulled{Zone: 1, Round: 7, Partial: true, Root: stamps.Rooted},
 		"pull-download":   &Pull{Zone: 1, Round: 7, MayDefer: true},
 		"pulled-deferred": &Pulled{Zone: 1, Round: 7, Deferred: true},
+		"notice-digest":   &NoticeDigest{Digest: 0x01020304},
+		"notice":          &Notice{Signed: lobby.Signed{Body: []byte("{}"), Signatures: []ticket.Signature{{KeyID: "k", Bytes: []byte{0xbe, 0xef}}}}},
 		"fetch":           &Fetch{Zone: 1, IDs: []string{"gate", "n"}},
 		"commits": &Commits{
 			Zone:       1,

@@ -1,0 +1,48 @@
+package session
+
+import (
+	"crypto/ed25519"
+
+	"github.com/zonemesh/zonemesh/internal/lobby"
+	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node"
+)
+
+// Credentials say who the player is. Any of them may be missing.
+type Credentials struct {
+	Token    string
+	GuestKey ed25519.PrivateKey
+	// Host is the signaler's.
+	Host string
+}
+
+// Hello returns the answer to a signaler's challenge. It fails if this is the first, and the
+// signaler is too old for what the game asks of it.
+func (s *Session) Hello(challenge *signaling.Challenge, who Credentials) (*signaling.Hello, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h, st := s.settings.Hello, s.node.State()
+	hasLobbies := challenge.Capabilities.Has(signaling.Lobbies)
+	switch {
+	case st.Signaler.Ticket != nil:
+		// Once in, the peer goes back to the same room, and makes it again if the
+		// signaler has forgotten it.
+		now := st.Lobby.Notices.Settings()
+		h.Ticket = st.Signaler.Ticket
+		h.Room = st.Signaler.Claims.Room
+		h.Mode = signaling.JoinOrCreate
+		h.Settings = lobby.Settings{Public: now.Public, Setup: now.Setup, Tags: now.Tags}
+	case h.NeedsLobbies() && !hasLobbies:
+		return nil, node.ErrOldSignaler
+	}
+	h.Prove(s.key, challenge.Nonce)
+	h.Token = who.Token
+	switch {
+	case who.GuestKey == nil:
+	case hasLobbies:
+		h.Guest = signaling.NewGuest(who.GuestKey, h.Key, challenge.Nonce)
+	case h.Token == "":
+		h.Token = signaling.GuestToken(who.GuestKey, who.Host)
+	}
+	return &h, nil
+}
