@@ -116,7 +116,7 @@ func TestABrowserPlaysWithDesktopPeers(t *testing.T) {
 	join := func(name string) bot { return desktop.bot(name, "--room", "plaza", "--map", plazaMap, "--at", "24,22") }
 	first := join("first")
 	chromium := n.behind(homeRouter).chromium()
-	page := chromium.open("http://" + serverIP + ":8080/?name=ada")
+	page := chromium.open("http://" + serverIP + ":8080/?name=ada&room=plaza")
 	ada := first.await(`"event":"joined","name":"ada","peer":"(\w+)"`)[1]
 
 	t.Log("the browser offers to a bot whose ID is greater, and answers one whose ID is less")

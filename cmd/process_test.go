@@ -69,6 +69,7 @@ func command(t *testing.T, env []string, name string, args ...string) *exec.Cmd 
 			cmd.Env = append(cmd.Env, v)
 		}
 	}
+	cmd.Env = append(cmd.Env, "XDG_CONFIG_HOME="+filepath.Join(bin, "config")) // for guests' keys
 	cmd.Env = append(cmd.Env, env...)
 	return cmd
 }
@@ -151,10 +152,10 @@ func startSignaler(t *testing.T, env []string, args ...string) (*process, string
 type bot struct{ *process }
 
 type botState struct {
-	Peer, Zone, Host, Directory, Standing string
-	X, Y                                  float64
-	Links, Unsaved                        int
-	Players                               []struct {
+	Peer, Zone, Host, Directory, Standing, Leader string
+	X, Y                                          float64
+	Links, Unsaved                                int
+	Players                                       []struct {
 		Name, Peer, Zone, Path string
 		X, Y                   float64
 	}

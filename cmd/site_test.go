@@ -154,7 +154,7 @@ func TestFirefoxPlaysThroughASignalerOnLoopback(t *testing.T) {
 				desktop.kill()
 				desktop = laptop.onPlaza("plaza", "--signaler", url)
 			}
-			walkAda(desktop, laptop.firefox(url+"/?name=ada").pressSouth)
+			walkAda(desktop, laptop.firefox(url+"/?name=ada&room=plaza").pressSouth)
 		})
 	}
 }

@@ -19,9 +19,9 @@ func startReferee(t *testing.T, args ...string) (*process, []string) {
 	return p, strings.Fields(p.await(`squadron (--signaler .*) --name rival`)[1])
 }
 
-func startPilot(t *testing.T, cache string, flags []string, name string) *process {
+func startPilot(t *testing.T, config string, flags []string, name string) *process {
 	t.Helper()
-	return start(t, command(t, []string{"XDG_CACHE_HOME=" + cache}, "squadron", slices.Concat(flags, []string{"--name", name})...))
+	return start(t, command(t, []string{"XDG_CONFIG_HOME=" + config}, "squadron", slices.Concat(flags, []string{"--name", name})...))
 }
 
 func TestTwoPlayersFightUnderARefereeAndSeeTheSameEnd(t *testing.T) {
@@ -46,15 +46,15 @@ func TestTwoPlayersFightUnderARefereeAndSeeTheSameEnd(t *testing.T) {
 
 func TestAPlayerComesBackAfterARestartAndIsToldWhenTheRefereeIsLost(t *testing.T) {
 	referee, flags := startReferee(t)
-	cache := t.TempDir()
-	ada := startPilot(t, cache, flags, "ada")
+	config := t.TempDir()
+	ada := startPilot(t, config, flags, "ada")
 	ada.await(`^ada \(red\): flying`)
 	ada.kill()
-	ada = startPilot(t, cache, flags, "ada")
+	ada = startPilot(t, config, flags, "ada")
 	if team := ada.await(`^ada \((\w+)\): flying`)[1]; team != "red" {
 		t.Errorf("she came back as %s", team)
 	}
-	if _, stderr, status := finish(t, command(t, []string{"XDG_CACHE_HOME=" + cache}, "squadron", slices.Concat(flags, []string{"--map", "crossroads"})...), ""); status != 1 || !strings.Contains(stderr, "the same --map") {
+	if _, stderr, status := finish(t, command(t, []string{"XDG_CONFIG_HOME=" + config}, "squadron", slices.Concat(flags, []string{"--map", "crossroads"})...), ""); status != 1 || !strings.Contains(stderr, "the same --map") {
 		t.Errorf("with another map, status %d: %s", status, stderr)
 	}
 	if _, stderr, status := run(t, "", "squadron", slices.Concat(flags, []string{"--referee"})...); status != 1 || !strings.Contains(stderr, "needs the dedicated role") {

@@ -62,8 +62,8 @@ var (
 // Room names what is saved.
 type Room struct {
 	Game, Name string
-	// Owner is the player whom the signaler takes for the owner. It is no part of
-	// the key: a store that has owners uses it for a room that it has never seen.
+	// Owner is the player whom the signaler takes for the owner. A store that is one
+	// player's own ignores it. One that many share may keep a save for each owner.
 	Owner string
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/internal/directory"
 	"github.com/zonemesh/zonemesh/internal/emulators"
+	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/signal"
 	"github.com/zonemesh/zonemesh/signal/firebase"
@@ -177,6 +178,64 @@ func TestFirestore(t *testing.T) {
 		joinOnceFree(t, there, room)
 	})
 
+	t.Run("in a large room a ghost gives way, a ban holds, and the longest there leads", func(t *testing.T) {
+		here, _, _ := instance(t, 0)
+		there, _, _ := instance(t, 0)
+		room := signaling.Hello{Room: "crowd", Capacity: signaling.MaxRoster + 3}
+		var first []*client
+		for range signaling.MaxRoster {
+			first = append(first, newClient(t).join(here, room))
+			first[len(first)-1].idle()
+		}
+		ada := joinOnceFree(t, there, hearing("ada", room))
+		eve := joinOnceFree(t, there, hearing("eve", room))
+		joinOnceFree(t, there, hearing("bo", room)) // and never answers again
+		bo := newClient(t).join(here, hearing("bo", room))
+		for _, c := range first {
+			c.send(signaling.Message{Bye: true})
+		}
+		ada.awaitLeader(ada)
+		if code := ada.order(signaling.Order{Verb: signaling.Ban, Player: eve.claims.Player}); code != "" || eve.refusal() != signaling.Banned {
+			t.Errorf("her ban: %q", code)
+		}
+		bo.awaitLeader(ada)
+	})
+
+	t.Run("a leader goes with its instance's lease", func(t *testing.T) {
+		here, _, _ := instance(t, 3*time.Second)
+		there, _, kill := instance(t, 3*time.Second)
+		room := signaling.Hello{Room: "orphaned"}
+		ada, bo := newClient(t).join(there, hearing("ada", room)), newClient(t).join(here, hearing("bo", room))
+		bo.awaitLeader(ada)
+		kill()
+		bo.awaitLeader(bo)
+	})
+
+	t.Run("a listing reads each room once, and then only its changes", func(t *testing.T) {
+		here, backend, _ := instance(t, 40*time.Second)
+		there, _, _ := instance(t, 0)
+		const public = 20
+		for i := range 2 * public {
+			newClient(t).join(there, signaling.Hello{Game: "costs", Room: fmt.Sprint(i), Settings: lobby.Settings{Public: i < public}}).idle()
+		}
+		reads := func(queries int) uint64 {
+			before := backend.Usage().Reads
+			for range queries {
+				if page := ask(t, here, signaling.Query{Game: "costs"}).Page; len(page.Rooms) != public {
+					t.Fatalf("it lists %d rooms", len(page.Rooms))
+				}
+			}
+			return backend.Usage().Reads - before
+		}
+		first, later := reads(1), reads(100)
+		t.Logf("the first query reads %d documents, and the next hundred %d", first, later)
+		// A renewal of the lease may come in between, and reads every instance's.
+		const leases = 10
+		if first < public || first > public+leases || later > leases {
+			t.Error("those are too many")
+		}
+	})
+
 	t.Run("a deploy doesn't count a large room's peers twice", func(t *testing.T) {
 		leaving, _, stop := instance(t, 0)
 		next, _, _ := instance(t, 0)
@@ -198,7 +257,7 @@ func TestFirestore(t *testing.T) {
 	})
 
 	t.Run("the rules keep clients out", func(t *testing.T) {
-		for _, path := range []string{"zonemesh_rooms", "zonemesh_rooms/r/zonemesh_places", "zonemesh_rooms/r/zones/1/zonemesh_entries", "zonemesh_instances", "zonemesh_instances/i/zonemesh_inbox"} {
+		for _, path := range []string{"zonemesh_rooms", "zonemesh_rooms/r/zonemesh_places", "zonemesh_rooms/r/zones/1/zonemesh_entries", "zonemesh_rendezvous", "zonemesh_instances", "zonemesh_instances/i/zonemesh_inbox"} {
 			for _, method := range []string{http.MethodGet, http.MethodPost} {
 				request, err := http.NewRequestWithContext(t.Context(), method, "http://"+address+"/v1/projects/"+emulators.Project+"/databases/(default)/documents/"+path, nil)
 				must(t, err)

@@ -21,7 +21,7 @@ import (
 	"github.com/zonemesh/zonemesh/signal"
 )
 
-var lobby = signaling.Hello{Room: "lobby"}
+var lobbyHello = signaling.Hello{Room: "lobby"}
 
 // never is a rate at which nothing is earned back during a test.
 const never = 0.001
@@ -116,8 +116,8 @@ func TestJoinsAndGuessesAreLimitedByAddressReadFromTheRight(t *testing.T) {
 	if got := from(t, "2001:db8::9").try(url, locked); got != signaling.TooFast {
 		t.Errorf("the guesser can still tell the right password: %q", got)
 	}
-	from(t, "2001:db8::9").join(url, lobby)
-	if got := from(t, "2001:db8::9").try(url, lobby); got != signaling.TooFast {
+	from(t, "2001:db8::9").join(url, lobbyHello)
+	if got := from(t, "2001:db8::9").try(url, lobbyHello); got != signaling.TooFast {
 		t.Errorf("a fifth connection: %q", got)
 	}
 	from(t, "2001:db8::9, 192.0.2.2").join(url, locked)
@@ -142,7 +142,7 @@ func TestAConnectionIsHeldToItsLimits(t *testing.T) {
 		"not JSON": {signal.Limits{}, func(c *client) { _ = c.conn.Write(c.t.Context(), websocket.MessageText, []byte("{")) }, signaling.BadRequest},
 	} {
 		s := listen(t, signal.Config{Limits: c.limits})
-		p := newClient(t).join(s.URL(), lobby)
+		p := newClient(t).join(s.URL(), lobbyHello)
 		c.misbehave(p)
 		for p.read() != nil {
 			continue
@@ -161,11 +161,11 @@ func TestSilentOversizedAndSlowClientsAreDropped(t *testing.T) {
 	}
 
 	s := listen(t, signal.Config{Limits: signal.Limits{Backlog: 64 << 10, Messages: 1e6, PairMessages: 1e6}})
-	big := newClient(t).join(s.URL(), lobby)
+	big := newClient(t).join(s.URL(), lobbyHello)
 	if _ = big.conn.Write(t.Context(), websocket.MessageText, make([]byte, signaling.MaxMessage+1)); big.read() != nil {
 		t.Error("an oversized message was answered")
 	}
-	slow, talker := newClient(t).join(s.URL(), lobby), newClient(t).join(s.URL(), lobby)
+	slow, talker := newClient(t).join(s.URL(), lobbyHello), newClient(t).join(s.URL(), lobbyHello)
 	offer := talker.offer(slow, 1)
 	for sent := 0; s.Stats().Refused["slow-reader"] == 0; sent++ {
 		if talker.send(offer); sent > 1_000_000 {

@@ -54,15 +54,15 @@ func TestHealthFailsWhileNobodyCanBeAdmitted(t *testing.T) {
 	expect(url, http.StatusOK, "ok")
 	isDown.Store(true)
 	for range 3 {
-		newClient(t).try(url, lobby)
+		newClient(t).try(url, lobbyHello)
 	}
 	expect(url, http.StatusServiceUnavailable, "admissions failed")
 	isDown.Store(false)
-	newClient(t).join(url, lobby).sync()
+	newClient(t).join(url, lobbyHello).sync()
 	expect(url, http.StatusOK, "ok")
 
 	full := listen(t, signal.Config{Limits: signal.Limits{Sockets: 1}}).URL()
-	newClient(t).join(full, lobby)
+	newClient(t).join(full, lobbyHello)
 	expect(full, http.StatusServiceUnavailable, "sockets are in use")
 }
 

@@ -34,7 +34,7 @@ func inMemory(t *testing.T, cfg signal.Config) (handler *signal.Handler, join fu
 	return handler, func() *client {
 		c := newClient(t)
 		c.http = listener.Client()
-		return c.join("ws://signaler.invalid", lobby)
+		return c.join("ws://signaler.invalid", lobbyHello)
 	}
 }
 

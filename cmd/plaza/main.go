@@ -17,7 +17,8 @@ const usage = `[flags]
 
 Opens a window on a small world with shared doors. By itself it also runs a
 signaler and a few bots, and prints the command by which a second window joins.
-It starts with a menu, unless it is given --name or --room.
+It starts with a menu, unless it is given --name or --room. With --lobby that
+menu lists the public rooms.
 With no display it plays a short tour in the terminal.
 
 With --host, friends in other homes can join. With --lan, players on one network
@@ -33,17 +34,21 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 	checkSignaler := f.AddSignaler(&o.Signaler, &o.Listen)
 	reach := addReachFlags(f)
 	f.StringVar(&o.Room, "room", "plaza", "the `ROOM` to join")
+	f.BoolVar(&o.Lobby, "lobby", false, "open on a menu of rooms: a list, a quick match, a code or a new one")
 	f.StringVar(&o.Name, "name", "", "the player's `NAME` (default player- and a number)")
 	f.StringVar(&o.Map, "map", "", "a Tiled map `FILE` to play in place of the built-in one")
 	f.IntVar(&o.Bots, "bots", 0, "the number `N` of bots to run (default 6, or 0 with --signaler, --host or --lan)")
 	f.AddNetwork(&o.Network)
 	f.StringVar(&o.Password, "password", "", "the room's password")
+	f.AddOwner(&o.Owner, &o.MustOwn)
 	saves := f.String("saves", "", "load the room from, and save it in, this `DIR`")
 	signIn := f.AddSignIn()
 	err := cmp.Or(f.Parse(std, args, 0), checkSignaler(), reach.check())
 	switch {
 	case err != nil:
 		return err
+	case o.Lobby && f.Changed("room"):
+		return f.Misuse("--lobby chooses the room; give it or --room, and not both")
 	case o.Bots < 0 || o.Bots > maxBots:
 		return f.Misuse("--bots must be from 0 to %d", maxBots)
 	}

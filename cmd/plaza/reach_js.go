@@ -8,18 +8,17 @@ import (
 	"github.com/zonemesh/zonemesh/game/plaza"
 )
 
-// reach is empty: a page can't host, and its invitation is its own address.
-type reach struct{}
+// reach is that of a page, which can't host. Its invitation is its own address.
+type reach struct{ flags *cli.Flags }
 
-func addReachFlags(*cli.Flags) reach { return reach{} }
+func addReachFlags(f *cli.Flags) reach { return reach{flags: f} }
 
 func (reach) check() error { return nil }
 
-func (reach) open(_ context.Context, _ cli.IO, o *plaza.Options) (stop func(), err error) {
-	first := o.Room
+func (r reach) open(_ context.Context, _ cli.IO, o *plaza.Options) (stop func(), err error) {
+	o.Lobby = !r.flags.Changed("room")
 	o.Invite = func(_, room string) {
-		// The first room needs no mention, and a page whose address names none opens on the menu.
-		if show := js.Global().Get("zonemeshRoom"); show.Truthy() && (room != first || !o.Menu) {
+		if show := js.Global().Get("zonemeshRoom"); show.Truthy() {
 			show.Invoke(room)
 		}
 	}

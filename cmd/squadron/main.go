@@ -18,7 +18,7 @@ and steers one of them, the flagship. The last flagship wins.
 
 By itself it also runs a signaler, a referee and a bot. With no display a bot
 plays in the player's place for one round, and it prints the result.
-Run it again under the same name within 30 s to get a squadron back.`
+Run it again within 30 s to get a squadron back.`
 
 func main() { cli.Main("squadron", run) }
 
@@ -39,9 +39,6 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 		return err
 	case o.Bots < 0:
 		return f.Misuse("--bots can't be negative")
-	}
-	if o.Signaler != "" && !o.Referee {
-		signIn.Remember(std, "squadron", o.Signaler, o.Name)
 	}
 	if o.Token, err = signIn.Token(ctx); err != nil {
 		return err

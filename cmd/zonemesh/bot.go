@@ -16,7 +16,7 @@ import (
 	"github.com/zonemesh/zonemesh/motion"
 )
 
-const botUsage = `--signaler URL --room ROOM --name NAME [flags]
+const botUsage = `--signaler URL (--room ROOM | --quick) --name NAME [flags]
 
 Plays one headless peer on real WebRTC. It takes commands on standard input, one
 a line, and leaves at the end of input once its inputs have had their results.
@@ -29,7 +29,15 @@ Positions are metres.
   host on, host off        be willing to host, or not
   sleep SECONDS            wait before the next command
   state                    print what the bot sees
-  quit                     leave`
+  quit                     leave
+
+These are for the room's leader. A player's or a peer's ID will do for a NAME.
+
+  kick NAME                put a player out
+  ban NAME, unban NAME     put a player out for good, or lift that
+  lock on, lock off        keep newcomers out, or let them in
+  tag KEY=VALUE            set one of the room's tags
+  lead NAME                hand the lead over`
 
 // maxLine is the longest command. The rest of a longer line is skipped.
 const maxLine = 4096
@@ -40,13 +48,23 @@ func runBot(ctx context.Context, std cli.IO, args []string) error {
 	f.StringVar(&room.cfg.Name, "name", "", "the bot's `NAME`")
 	f.BoolVar(&room.cfg.NoHost, "no-host", false, "start unwilling to host")
 	f.BoolVar(&room.cfg.Spectator, "spectator", false, "have no avatar")
+	f.StringVar(&room.cfg.GuestKeyFile, "identity", "", "be the guest whose key is in this `FILE`, which is made if it is missing")
+	f.BoolVar(&room.cfg.Quick, "quick", false, "join the fullest public room that has the tags and a place, or make one")
+	f.StringVar(&room.cfg.Party.Key, "party", "", "with --quick: be placed with the others who give this `KEY`")
+	f.IntVar(&room.cfg.Party.Size, "party-size", 0, "how many, `N`, the party is")
 	watchAll := f.Bool("watch-all", false, "be a member of every zone, as a keeper must to save them all")
 	saves := f.String("saves", "", "load the room from, and save it in, this `DIR`")
 	at := f.String("at", "", "start at `X,Y` and not at the map's spawn")
 	asJSON := f.Bool("json", false, "print one JSON object a line")
 	stay := f.Bool("stay", false, "stay at the end of input")
-	if err := f.Parse(std, args, 0, "signaler", "room", "name"); err != nil {
+	if err := f.Parse(std, args, 0, "signaler", "name"); err != nil {
 		return err
+	}
+	switch isQuick := room.cfg.Quick; {
+	case !isQuick && !f.Changed("room"):
+		return f.Misuse("--room is required, or else --quick")
+	case isQuick && f.Changed("room"):
+		return f.Misuse("--quick chooses the room; give it or --room, and not both")
 	}
 	cfg, err := room.config(ctx)
 	if err != nil {
@@ -65,7 +83,11 @@ func runBot(ctx context.Context, std cli.IO, args []string) error {
 	}
 	defer done()
 	cfg.Store = store
+	out := printer{std, *asJSON}
 	s, err := room.join(ctx, cfg)
+	if errors.Is(err, mesh.ErrBanned) {
+		out.event(mesh.Removed{Reason: mesh.Banned})
+	}
 	if err != nil {
 		return err
 	}
@@ -78,14 +100,14 @@ func runBot(ctx context.Context, std cli.IO, args []string) error {
 
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	p := &puppet{session: s, body: bot.New(start), out: printer{std, *asJSON}, lines: readLines(ctx, std.In), stay: *stay}
+	p := &puppet{session: s, body: bot.New(start), out: out, lines: readLines(ctx, std.In), stay: *stay}
 	bot.Run(ctx, func() {
 		if p.frame() {
 			leave()
 		}
 	})
 	s.Close()
-	if errors.Is(s.Err(), mesh.ErrUnsaved) {
+	if errors.Is(s.Err(), mesh.ErrUnsaved) || !errors.Is(s.Err(), mesh.ErrClosed) {
 		return s.Err()
 	}
 	if errors.Is(s.Err(), mesh.ErrUndelivered) {
@@ -131,6 +153,8 @@ type puppet struct {
 	wakeAt   time.Time
 	awaiting int // results
 	leaving  bool
+	// tagged is the tags that it last set, which the room may not show yet.
+	tagged map[string]string
 }
 
 // errLater puts a command off to the next frame.
@@ -141,6 +165,9 @@ func (p *puppet) frame() bool {
 	events := p.body.Step(p.session)
 	p.acted = false
 	p.awaiting -= p.out.events(p.session, events)
+	if p.session.Err() != nil {
+		return true // it has been removed
+	}
 	for n := 0; n < cap(p.lines) && !p.leaving && time.Now().After(p.wakeAt); n++ {
 		line, ok := p.next()
 		if !ok {
@@ -198,6 +225,8 @@ func (p *puppet) obey(line string) error {
 		}
 		p.session.SetHosting(rest == "on")
 		p.acted = true
+	case "kick", "ban", "unban", "lock", "tag", "lead":
+		return p.lead(command, rest)
 	case "sleep":
 		seconds, err := strconv.ParseFloat(rest, 64)
 		if err != nil || !(seconds >= 0 && seconds <= 1e9) {
@@ -212,7 +241,7 @@ func (p *puppet) obey(line string) error {
 	case "quit":
 		p.leaving = true
 	default:
-		return errors.New("there is no such command; use goto, warp, input, say, host, sleep, state or quit")
+		return errors.New("there is no such command; use goto, warp, input, say, host, sleep, state, quit, kick, ban, unban, lock, tag or lead")
 	}
 	return nil
 }

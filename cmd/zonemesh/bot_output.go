@@ -45,6 +45,7 @@ type eventLine struct {
 	Records   int           `json:"records,omitempty"`
 	Unsaved   *int          `json:"unsaved,omitempty"`
 	Text      *string       `json:"text,omitempty"`
+	Room      string        `json:"room,omitempty"`
 }
 
 func about(event string, who peer.Info) eventLine {
@@ -55,7 +56,7 @@ func about(event string, who peer.Info) eventLine {
 	return eventLine{Event: event, Name: &who.Name, Peer: &id}
 }
 
-func printLine[T eventLine | stateLine](p printer, line T, text string) {
+func printLine[T any](p printer, line T, text string) {
 	if !p.asJSON {
 		p.std.Printf("%s\n", text)
 	} else if err := json.NewEncoder(p.std.Out).Encode(line); err != nil {
@@ -68,19 +69,46 @@ func (p printer) events(s *mesh.Session, events []mesh.Event) (results int) {
 	// Ready goes first, so that a script can start on the first line.
 	for _, ev := range events {
 		if ready, ok := ev.(mesh.Ready); ok {
-			line := eventLine{Event: "ready", Peer: new(s.Self().ID.String()), Zone: ready.Zone, Player: s.Self().Player, Role: s.Self().Role.String()}
-			printLine(p, line, fmt.Sprintf("ready in %s as peer %s", cmp.Or(ready.Zone, "no zone"), *line.Peer))
+			line := eventLine{Event: "ready", Peer: new(s.Self().ID.String()), Zone: ready.Zone, Player: s.Self().Player, Role: s.Self().Role.String(), Room: s.Room()}
+			printLine(p, line, fmt.Sprintf("ready in %s as peer %s, in room %s", cmp.Or(ready.Zone, "no zone"), *line.Peer, line.Room))
 		}
 	}
 	for _, ev := range events {
-		if result, ok := ev.(mesh.InputResult); ok {
-			p.result(result)
+		switch ev := ev.(type) {
+		case mesh.InputResult:
+			p.result(ev)
 			results++
-		} else if line, text := describe(ev); text != "" {
-			printLine(p, line, text)
+		case mesh.OrderFailed:
+			p.std.Warnf("zonemesh: %v", ev.Err)
+		case mesh.LobbyChanged:
+			p.lobby(s.Lobby())
+		default:
+			p.event(ev)
 		}
 	}
 	return results
+}
+
+func (p printer) event(ev mesh.Event) {
+	if line, text := describe(ev); text != "" {
+		printLine(p, line, text)
+	}
+}
+
+type lobbyLine struct {
+	Event  string            `json:"event"`
+	Locked bool              `json:"locked"`
+	Tags   map[string]string `json:"tags"`
+	Banned []string          `json:"banned"`
+}
+
+func (p printer) lobby(l mesh.Lobby) {
+	line := lobbyLine{Event: "lobby", Locked: l.Locked, Tags: map[string]string{}, Banned: []string{}}
+	maps.Copy(line.Tags, l.Tags)
+	for _, ban := range l.Bans {
+		line.Banned = append(line.Banned, ban.Name)
+	}
+	printLine(p, line, fmt.Sprintf("locked: %t; tags: %q; banned: %q", line.Locked, line.Tags, line.Banned))
 }
 
 func describe(ev mesh.Event) (line eventLine, text string) {
@@ -97,6 +125,14 @@ func describe(ev mesh.Event) (line eventLine, text string) {
 			return line, "nobody hosts " + ev.Zone
 		}
 		return line, fmt.Sprintf("%q hosts %s", ev.Host.Name, ev.Zone)
+	case mesh.LeaderChanged:
+		return about("leader", ev.Leader), fmt.Sprintf("%q leads the room", ev.Leader.Name)
+	case mesh.Removed:
+		line = eventLine{Event: "removed", Reason: string(ev.Reason)}
+		if ev.Message != "" {
+			line.Text = &ev.Message
+		}
+		return line, fmt.Sprintf("%s by the leader", ev.Reason)
 	case mesh.StandingChanged:
 		return eventLine{Event: "standing", Zone: ev.Zone, Standing: ev.Standing}, fmt.Sprintf("%s is %s", ev.Zone, ev.Standing)
 	case mesh.RolledBack:
@@ -162,6 +198,7 @@ type stateLine struct {
 	Unsaved   int                          `json:"unsaved"`
 	Players   []statePlayer                `json:"players"`
 	Entities  map[string]entity.Attributes `json:"entities"`
+	Leader    string                       `json:"leader"`
 }
 
 type statePlayer struct {
@@ -181,6 +218,7 @@ func (p printer) state(s *mesh.Session, at motion.Vec) {
 	line := stateLine{
 		Event: "state", Peer: s.Self().ID, X: millimetres(at.X), Y: millimetres(at.Y), Zone: s.Zone(), Host: s.Host(s.Zone()).Name,
 		Standing: s.Standing(s.Zone()), Directory: "up", Links: len(links), Unsaved: s.Unsaved(), Players: []statePlayer{}, Entities: map[string]entity.Attributes{},
+		Leader: s.Lobby().Leader.Name,
 	}
 	if s.Directory() != nil {
 		line.Directory = "down"

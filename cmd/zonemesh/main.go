@@ -18,6 +18,7 @@ var commands = []struct {
 	run           cli.Func
 }{
 	{"bot", "play one headless peer, by commands on standard input", runBot},
+	{"rooms", "list a game's public rooms", runRooms},
 	{"swarm", "fill a room with wandering bots, and report on their links", runSwarm},
 	{"bench", "measure cost and quality against their bars", runBench},
 	{"chaos", "run random faults in the simulator", runChaos},

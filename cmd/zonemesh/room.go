@@ -11,6 +11,8 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/world"
 )
 
+const defaultGame = "plaza"
+
 // roomFlags say which room to join, for each command that joins one.
 type roomFlags struct {
 	flags          *cli.Flags
@@ -27,8 +29,12 @@ func addRoomFlags(f *cli.Flags) *roomFlags {
 	f.StringVar(&r.cfg.Password, "password", "", "the room's password")
 	f.IntVar(&r.cfg.Capacity, "capacity", 0, "the most peers, `N`, in a room that is made")
 	f.BoolVar(&r.cfg.JoinOnly, "join-only", false, "fail if the room doesn't exist")
+	f.BoolVar(&r.cfg.Public, "public", false, "list a room that is made")
+	f.Var((*tags)(&r.cfg.Tags), "tag", "a tag of a room that is made, or that a quick match looks for; may be repeated")
+	f.StringVar(&r.cfg.Setup, "setup", "", "the set-up, as `TEXT`, of a room that is made")
+	f.AddOwner(&r.cfg.Owner, &r.cfg.MustOwn)
 	r.signIn = f.AddSignIn()
-	f.StringVar(&r.cfg.Game, "game", "plaza", "the `NAME` of the game whose room it is")
+	f.StringVar(&r.cfg.Game, "game", defaultGame, "the `NAME` of the game whose room it is")
 	f.StringVar(&r.cfg.Version, "game-version", "", "the `VERSION` of that game")
 	f.AddNetwork(&r.cfg.Network)
 	f.BoolVar(&r.cfg.RelayOnly, "relay-only", false, "hide this machine's address, by linking only through TURN")

@@ -1,6 +1,7 @@
 // Package firestore keeps rooms in Cloud Firestore, as the player who is signed
 // in. It needs no service account: the rules in cmd/signaler/firestore.rules let
-// a room's visitors read it, and only its owner or a dedicated account write it.
+// a room's visitors read it, and only its owner, those whom they have shared it with,
+// or a dedicated account write it. Each owner has a save of their own under a name.
 //
 //	account, err := signin.Client{APIKey: key}.Resume(ctx, saved)
 //	store, err := firestore.Open(firestore.Config{Project: "my-game", Token: account.Token})
@@ -32,13 +33,6 @@ import (
 //	zonemesh_saves/ROOM/zonemesh_records/ID     a document
 const rooms, records = "zonemesh_saves", "zonemesh_records"
 
-// claim says whose a room is. The first save makes it, and nothing changes it.
-type claim struct {
-	Game  string `firestore:"game"`
-	Room  string `firestore:"room"`
-	Owner string `firestore:"owner"`
-}
-
 // document has beside the record what the rules and the queries go by.
 type document struct {
 	Record  string    `firestore:"record"`
@@ -49,7 +43,10 @@ type document struct {
 }
 
 // Store is an [entity.Store].
-type Store struct{ db *firestore.Client }
+type Store struct {
+	db    *firestore.Client
+	token func(context.Context) (string, error)
+}
 
 // Close ends the connection.
 func (s *Store) Close() error { return s.db.Close() }
@@ -84,14 +81,6 @@ func hashed(name string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func (s *Store) room(r entity.Room) *firestore.DocumentRef {
-	return s.db.Collection(rooms).Doc(hashed(r.Game + "\n" + r.Name))
-}
-
-func (s *Store) record(r entity.Room, id string) *firestore.DocumentRef {
-	return s.room(r).Collection(records).Doc(hashed(id))
-}
-
 func decode(snapshot *firestore.DocumentSnapshot) (*entity.Record, error) {
 	text, _ := snapshot.Data()["record"].(string) // anything else is no record
 	r := &entity.Record{}
@@ -101,16 +90,20 @@ func decode(snapshot *firestore.DocumentSnapshot) (*entity.Record, error) {
 	return r, nil
 }
 
-// Load implements [entity.Store]. It costs a read for each placed entity that is
+// Load implements [entity.Store]. It costs two reads, one for each placed entity that is
 // asked for, and one for each spawned one that is found.
 func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (found []*entity.Record, err error) {
+	sv, err := s.locate(ctx, room)
+	if err != nil {
+		return nil, err
+	}
 	var refs []*firestore.DocumentRef
 	placedIDs := map[string]string{} // by document
 	for _, id := range q.Placed {
-		refs = append(refs, s.record(room, id))
+		refs = append(refs, sv.record(id))
 		placedIDs[hashed(id)] = id
 	}
-	snapshots, err := s.room(room).Collection(records).Where("zone", "==", q.Zone).Documents(ctx).GetAll()
+	snapshots, err := sv.Collection(records).Where("zone", "==", q.Zone).Documents(ctx).GetAll()
 	if err == nil && len(refs) > 0 {
 		var placed []*firestore.DocumentSnapshot
 		placed, err = s.db.GetAll(ctx, refs)
@@ -143,15 +136,19 @@ const maxCommit = 512 << 10
 // then isn't counted, but doesn't promise it.
 const maxLookups = 20
 
-// Save implements [entity.Store]. It costs a read and a write for each record.
+// Save implements [entity.Store]. It costs three reads, and a read and a write for each record.
 // A batch of up to half a megabyte is stored whole or not at all, unless Firestore's
 // rules refuse it for its length. Then it is stored 20 records at a time.
 func (s *Store) Save(ctx context.Context, room entity.Room, batch []entity.Filed) error {
+	sv, err := s.locate(ctx, room)
+	if err != nil {
+		return err
+	}
 	var unread skipped
 	maxRecords := len(batch)
 	for len(batch) > 0 {
 		n := fitting(batch[:min(len(batch), maxRecords)])
-		switch err := s.merge(ctx, room, batch[:n], &unread); {
+		switch err := s.merge(ctx, sv, batch[:n], &unread); {
 		case errors.Is(err, entity.ErrReadOnly) && n > maxLookups:
 			maxRecords = maxLookups
 		case err != nil:
@@ -174,10 +171,10 @@ func fitting(batch []entity.Filed) int {
 
 // merge writes on condition that nothing has changed since it read, and otherwise
 // reads again. That settles a race far sooner than a transaction does.
-func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.Filed, unread *skipped) error {
-	refs := []*firestore.DocumentRef{s.room(room)}
+func (s *Store) merge(ctx context.Context, sv save, batch []entity.Filed, unread *skipped) error {
+	refs := []*firestore.DocumentRef{sv.DocumentRef}
 	for _, f := range batch {
-		refs = append(refs, s.record(room, f.ID))
+		refs = append(refs, sv.record(f.ID))
 	}
 	var before []*firestore.DocumentSnapshot
 	for refused := error(nil); ; {
@@ -192,7 +189,7 @@ func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.File
 			}
 			return explain(refused)
 		}
-		switch refused, before = s.commit(ctx, room, batch, read, unread), read; status.Code(refused) {
+		switch refused, before = s.commit(ctx, sv, batch, read, unread), read; status.Code(refused) {
 		case codes.PermissionDenied, codes.FailedPrecondition, codes.AlreadyExists, codes.Aborted:
 		default:
 			return explain(refused)
@@ -201,7 +198,7 @@ func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.File
 }
 
 // commit writes what is newer than was read: the claim, and then the batch's documents.
-func (s *Store) commit(ctx context.Context, room entity.Room, batch []entity.Filed, read []*firestore.DocumentSnapshot, unread *skipped) error {
+func (s *Store) commit(ctx context.Context, sv save, batch []entity.Filed, read []*firestore.DocumentSnapshot, unread *skipped) error {
 	writes, n := s.db.Batch(), 0 //nolint:staticcheck // its successors are not atomic, or take locks
 	for i, f := range batch {
 		there := read[i+1]
@@ -233,7 +230,7 @@ func (s *Store) commit(ctx context.Context, room entity.Room, batch []entity.Fil
 		return nil
 	}
 	if !read[0].Exists() {
-		writes.Create(read[0].Ref, claim{room.Game, room.Name, room.Owner})
+		writes.Create(read[0].Ref, sv.claim)
 	}
 	_, err := writes.Commit(ctx)
 	return err

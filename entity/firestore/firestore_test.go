@@ -63,6 +63,9 @@ func TestFirestoreSaves(t *testing.T) {
 	t.Run("conformance", e.conformance)
 	t.Run("rules", e.rules)
 	t.Run("visits", e.visits)
+	t.Run("a stranger takes no name", e.squatting)
+	t.Run("friends play without each other", e.friends)
+	t.Run("a keeper's save is one whoever makes the room", e.kept)
 	t.Run("damage", e.damage)
 	t.Run("earlier stamps", e.earlierStamps)
 }
@@ -89,12 +92,12 @@ func TestABatchIsSavedThoughTheRulesMayLookUpOnlyTwentyDocuments(t *testing.T) {
 	for i := range 128 {
 		batch = append(batch, entity.Filed{Record: &entity.Record{ID: fmt.Sprint("crate-", i), Stamp: entity.Stamp{Counter: 1, Writer: peer.ID{5}}}})
 	}
-	if err := store.merge(t.Context(), home, batch, new(skipped)); !errors.Is(err, entity.ErrReadOnly) {
+	if err := store.merge(t.Context(), store.owned(home), batch, new(skipped)); !errors.Is(err, entity.ErrReadOnly) {
 		t.Fatalf("the emulator should refuse them in one commit: %v", err)
 	}
 	must(t, store.Save(t.Context(), home, batch))
 	for _, filed := range batch {
-		_, err := store.record(home, filed.Record.ID).Get(t.Context())
+		_, err := store.owned(home).record(filed.Record.ID).Get(t.Context())
 		must(t, err)
 	}
 }
@@ -119,13 +122,18 @@ func (e emulator) conformance(t *testing.T) {
 			return e.as(t, "ada")
 		},
 		LoseReply: func(save func(context.Context) error) error {
-			deafAt = requests + 2 // a save reads, and then commits
+			deafAt = requests + 4 // a save looks at the token, finds its claim, reads, and then commits
 			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 			defer cancel()
 			defer wire.Cut(false)
 			return save(ctx)
 		},
 	})
+}
+
+// owned returns a room's save, if it is filed under its owner.
+func (s *Store) owned(r entity.Room) save {
+	return save{DocumentRef: s.byOwner(r), claim: claim{Game: r.Game, Room: r.Name, Owner: r.Owner}}
 }
 
 func gate(counter uint64) []entity.Filed {
@@ -142,9 +150,10 @@ func (e emulator) rules(t *testing.T) {
 	must(t, keeper.Save(ctx, home, gate(20)))
 	must(t, neighbour.Save(ctx, entity.Room{Game: "game", Name: "NEXTDOOR", Owner: "bo"}, gate(10)))
 	for name, s := range map[string]*Store{"guest": guest, "bo": neighbour} {
-		// As far as the signaler knows, each has made the room and owns it.
-		if err := s.Save(ctx, entity.Room{Game: "game", Name: "HOME", Owner: name}, gate(30)); !errors.Is(err, entity.ErrReadOnly) {
-			t.Errorf("%s saves: %v", name, err)
+		// Each makes a room of that name, which is another save.
+		must(t, s.Save(ctx, entity.Room{Game: "game", Name: "HOME", Owner: name}, gate(30)))
+		if err := s.Save(ctx, home, gate(30)); !errors.Is(err, entity.ErrReadOnly) {
+			t.Errorf("%s saves hers: %v", name, err)
 		}
 	}
 
@@ -156,25 +165,31 @@ func (e emulator) rules(t *testing.T) {
 		}
 	}
 	write := func(s *Store, id string, counter int64, writer byte) error {
-		_, err := s.record(home, id).Set(ctx, document{Record: "{}", Counter: counter, Writer: peer.ID{writer}.String()})
+		_, err := s.owned(home).record(id).Set(ctx, document{Record: "{}", Counter: counter, Writer: peer.ID{writer}.String()})
 		return err
 	}
 	for name, s := range map[string]*Store{"guest": guest, "bo": neighbour, "nobody": nobody} {
 		denied(name+" changes a record", write(s, "gate", 30, 5))
 		denied(name+" adds one", write(s, "new", 30, 5))
+		_, err := s.byOwner(home).Update(ctx, []firestore.Update{{Path: "writers", Value: []string{name}}})
+		denied(name+" shares it", err)
+		_, err = s.byOwner(home).Update(ctx, []firestore.Update{{Path: "kept", Value: true}})
+		denied(name+" marks it as the operator's", err)
+		_, err = s.byOwner(entity.Room{Name: "UNSAVED", Owner: "ada"}).Create(ctx, claim{Room: "UNSAVED", Owner: name})
+		denied(name+" takes her place under another name", err)
 	}
 	for name, s := range map[string]*Store{"ada": ada, "keeper": keeper, "guest": guest, "bo": neighbour, "nobody": nobody} {
 		denied(name+" lowers a counter", write(s, "gate", 19, 9))
 		denied(name+" lowers a writer", write(s, "gate", 20, 4))
 		denied(name+" rewrites a stamp", write(s, "gate", 20, 5))
 		denied(name+" writes far ahead", write(s, "gate", time.Now().Add(72*time.Hour).UnixMilli(), 5))
-		_, err := s.record(home, "gate").Delete(ctx)
+		_, err := s.owned(home).record("gate").Delete(ctx)
 		denied(name+" deletes a record", err)
-		_, err = s.room(home).Set(ctx, claim{"game", "HOME", name})
+		_, err = s.byOwner(home).Set(ctx, claim{Game: "game", Room: "HOME", Owner: name})
 		denied(name+" claims the room", err)
-		_, err = s.room(home).Update(ctx, []firestore.Update{{Path: "owner", Value: "bo"}})
+		_, err = s.byOwner(home).Update(ctx, []firestore.Update{{Path: "owner", Value: "bo"}})
 		denied(name+" changes its owner", err)
-		_, err = s.room(home).Delete(ctx)
+		_, err = s.byOwner(home).Delete(ctx)
 		denied(name+" deletes the claim", err)
 		_, err = s.db.Collection(rooms).Documents(ctx).GetAll()
 		denied(name+" lists the rooms", err)
@@ -200,7 +215,7 @@ func (e emulator) visits(t *testing.T) {
 		seed++
 		sim := meshtest.New(meshtest.Options{Seed: seed})
 		sim.SkewSignaler(time.Since(sim.Now()))
-		p, err := sim.JoinAs(meshtest.Account{Player: player, Role: role}, mesh.Config{World: w, Store: e.as(t, player)}, nil)
+		p, err := sim.JoinAs(meshtest.Account{Player: player, Role: role}, mesh.Config{World: w, Owner: "ada", Store: e.as(t, player)}, nil)
 		must(t, err)
 		must(t, sim.Settle(time.Minute))
 		_, err = p.Input("count", "Add", nil)
@@ -238,10 +253,11 @@ func (e emulator) play(t *testing.T, room string, seed uint64, ids ...string) *m
 func (e emulator) put(t *testing.T, room, id string, counter int64, record string) *firestore.DocumentRef {
 	t.Helper()
 	s, r := e.as(t, "ada"), entity.Room{Name: room, Owner: "ada"}
-	must(t, s.Save(t.Context(), r, gate(1))) // which claims the room
-	_, err := s.record(r, id).Set(t.Context(), document{Record: record, Counter: counter, Writer: peer.ID{5}.String()})
+	sv := save{DocumentRef: s.byName(r)}
+	_, _ = sv.Create(t.Context(), claim{Room: room, Owner: "ada"}) // it may exist, and else the next write fails
+	_, err := sv.record(id).Set(t.Context(), document{Record: record, Counter: counter, Writer: peer.ID{5}.String()})
 	must(t, err)
-	return s.record(r, id)
+	return sv.record(id)
 }
 
 func thousand(counter int64) string {

@@ -22,7 +22,14 @@ func (w *window) readControls() plazarules.Controls {
 		v.chat()
 		return plazarules.Controls{}
 	}
+	if roster := &v.view.Roster; roster.IsOpen {
+		v.view.UpdateRoster()
+		roster.IsOpen = !pressed(ebiten.KeyTab) && !pressed(ebiten.KeyEscape)
+		return plazarules.Controls{}
+	}
 	switch {
+	case pressed(ebiten.KeyTab):
+		v.view.Roster.IsOpen = true
 	case pressed(ebiten.KeyEscape):
 		w.inMenu = true
 	case pressed(ebiten.KeyEnter):

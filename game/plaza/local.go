@@ -1,11 +1,9 @@
 package plaza
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"sync"
 
 	"github.com/zonemesh/zonemesh/game/internal/plazarules"
@@ -19,9 +17,10 @@ import (
 type local struct {
 	url          string
 	stopSignaler func()
-	guestToken   string
-	dismiss      context.CancelFunc
-	bots         sync.WaitGroup
+	// botsRoom is the room that the bots are in.
+	botsRoom string
+	dismiss  context.CancelFunc
+	bots     sync.WaitGroup
 }
 
 // openLocal starts a signaler on an address, unless it is given the URL of one.
@@ -30,25 +29,16 @@ func openLocal(signaler, listen string) (*local, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &local{url: url, stopSignaler: stop, guestToken: rand.Text(), dismiss: func() {}}, nil
-}
-
-type tokenSource = func(context.Context) (string, error)
-
-// identity gives a player who isn't signed in one token for all their sessions,
-// so that they still own their room after a change of name.
-func (l *local) identity(signedIn tokenSource) tokenSource {
-	return func(ctx context.Context) (token string, err error) {
-		if signedIn != nil {
-			token, err = signedIn(ctx)
-		}
-		return cmp.Or(token, l.guestToken), err
-	}
+	return &local{url: url, stopSignaler: stop, dismiss: func() {}}, nil
 }
 
 // moveBots replaces the bots with some in another room. Each is a peer of its
 // own, with its own loop.
 func (l *local) moveBots(level *plazarules.Level, cfg mesh.Config, n int) error {
+	if cfg.Room == l.botsRoom {
+		return nil
+	}
+	l.botsRoom = cfg.Room
 	l.dismiss()
 	var ctx context.Context
 	ctx, l.dismiss = context.WithCancel(context.Background())
@@ -61,7 +51,7 @@ func (l *local) moveBots(level *plazarules.Level, cfg mesh.Config, n int) error 
 		}
 		l.bots.Go(func() {
 			defer s.Close()
-			bot.Run(ctx, level.NewBot(s, home, mathrand.Uint64()).Frame)
+			bot.Run(ctx, level.NewBot(s, home, rand.Uint64()).Frame)
 		})
 	}
 	return nil

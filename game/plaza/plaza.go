@@ -33,6 +33,11 @@ type Options struct {
 	Preset  string
 	// Menu has the start screen shown first.
 	Menu bool
+	// Lobby has it start in no room, on a menu that lists the public ones.
+	Lobby bool
+	// Owner and MustOwn are as in mesh.Config.
+	Owner   string
+	MustOwn bool
 	// StandIn has a bot play until the context ends, in place of the tour, if there is no display.
 	StandIn bool
 	// Invite is told of each room that the player enters.
@@ -59,6 +64,20 @@ func Run(ctx context.Context, o Options) error {
 	t := &tour{out: o.Out, level: level, network: o.Network}
 	t.say(fmt.Sprintf("There is no display to open a window on (%v), so here is a tour in the terminal.", noWindow))
 	return t.run(ctx)
+}
+
+// playerConfig is config for the player, and not for a bot.
+func playerConfig(o Options, level *plazarules.Level, signaler, name string) mesh.Config {
+	cfg := config(level, signaler, "", name)
+	cfg.Password, cfg.Token, cfg.RememberGuest = o.Password, o.Token, true
+	cfg.Owner, cfg.MustOwn = o.Owner, o.MustOwn
+	cfg.Network, cfg.Store = o.Network, o.Store
+	return cfg
+}
+
+// forgotten tells a player whose key can't be kept. They join as a stranger.
+func forgotten(o Options, why error) {
+	_, _ = fmt.Fprintf(o.Out, "You won't be known again after a restart: %v\n", why) // the game goes on unread
 }
 
 func config(level *plazarules.Level, signaler, room, name string) mesh.Config {

@@ -21,11 +21,16 @@ func standIn(ctx context.Context, o Options, level *plazarules.Level, noWindow e
 		return err
 	}
 	defer process.close()
-	cfg := config(level, process.url, o.Room, o.Name)
-	cfg.Password, cfg.Token = o.Password, o.Token
-	bots := cfg
-	cfg.Token, cfg.Network, cfg.Store = process.identity(o.Token), o.Network, o.Store
+	bots := config(level, process.url, o.Room, "")
+	bots.Password, bots.Token = o.Password, o.Token
+	cfg := playerConfig(o, level, process.url, o.Name)
+	cfg.Room = o.Room
 	s, err := mesh.Join(ctx, cfg)
+	if errors.Is(err, mesh.ErrGuestKey) {
+		forgotten(o, err)
+		cfg.RememberGuest = false
+		s, err = mesh.Join(ctx, cfg)
+	}
 	if err != nil {
 		return fmt.Errorf("joining room %q: %w", o.Room, err)
 	}
@@ -37,8 +42,13 @@ func standIn(ctx context.Context, o Options, level *plazarules.Level, noWindow e
 
 	player := level.NewBot(s, level.World.Spawn(0), rand.Uint64())
 	known := map[peer.ID]bool{}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	bot.Run(ctx, func() {
 		player.Frame()
+		if s.Err() != nil {
+			stop() // the leader has removed it
+		}
 		for p := range s.Players() {
 			if !known[p.ID] {
 				known[p.ID] = true
@@ -47,7 +57,7 @@ func standIn(ctx context.Context, o Options, level *plazarules.Level, noWindow e
 		}
 	})
 	s.Close()
-	if errors.Is(s.Err(), mesh.ErrUnsaved) {
+	if errors.Is(s.Err(), mesh.ErrUnsaved) || !errors.Is(s.Err(), mesh.ErrClosed) {
 		return s.Err()
 	}
 	return nil

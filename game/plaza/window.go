@@ -27,7 +27,11 @@ type window struct {
 	art    *plazaview.Art
 	local  *local
 	menu   plazaview.Menu
+	lobby  plazaview.Lobby
+	finder roomFinder
 	inMenu bool
+	// isStranger says that the guest's key can't be kept.
+	isStranger bool
 
 	shown, joining *visit // either may be nil
 	closing        sync.WaitGroup
@@ -36,7 +40,8 @@ type window struct {
 // visit is one session, and its picture.
 type visit struct {
 	*plazarules.Player
-	view *plazaview.View
+	view   *plazaview.View
+	config mesh.Config
 	// enters says that the menu closes once it is ready.
 	enters bool
 }
@@ -44,30 +49,46 @@ type visit struct {
 // open goes online, once it is certain that there is a window.
 func (w *window) open() (err error) {
 	o := w.options
-	w.opened, w.inMenu, w.menu = true, o.Menu, plazaview.Menu{Name: o.Name, Look: rand.IntN(plazarules.Looks)}
+	w.opened, w.inMenu = true, o.Menu || o.Lobby
+	w.menu = plazaview.Menu{Name: o.Name, Look: rand.IntN(plazarules.Looks)}
+	w.lobby = plazaview.Lobby{Menu: &w.menu, Password: o.Password}
 	if w.art, err = plazaview.NewArt(w.level); err != nil {
 		return err
 	}
 	if w.local, err = openLocal(o.Signaler, o.Listen); err != nil {
 		return err
 	}
-	return w.join(func(cfg *mesh.Config) { cfg.Room = o.Room }, false)
+	if o.Lobby {
+		// The bots, if there are any, give the list a room.
+		bots := config(w.level, w.local.url, strings.ToUpper(o.Room), "")
+		bots.Public, bots.Capacity = true, max(publicCapacity, 2*o.Bots)
+		bots.Tags = map[string]string{plazaview.TitleTag: "the bots"}
+		bots.Password, bots.Token = o.Password, o.Token
+		return w.local.moveBots(w.level, bots, o.Bots)
+	}
+	cfg := w.config()
+	cfg.Room = o.Room
+	return w.join(cfg, false)
+}
+
+// config is that of the player's next session, but for its room.
+func (w *window) config() mesh.Config {
+	cfg := playerConfig(w.options, w.level, w.local.url, w.playerName())
+	cfg.Password, cfg.RememberGuest = w.lobby.Password, !w.isStranger
+	return cfg
 }
 
 // join starts a session in place of any that is still joining.
-func (w *window) join(room func(*mesh.Config), enters bool) error {
-	o := w.options
-	cfg := config(w.level, w.local.url, "", cmp.Or(strings.TrimSpace(w.menu.Name), o.Name))
-	cfg.Password, cfg.Token, cfg.Network, cfg.Store = o.Password, w.local.identity(o.Token), o.Network, o.Store
-	room(&cfg)
+func (w *window) join(cfg mesh.Config, enters bool) error {
 	s, err := mesh.Start(cfg)
 	if err != nil {
 		return err
 	}
 	w.leave(w.joining)
 	p := w.level.NewPlayer(s, w.level.World.Spawn(0), w.menu.Look)
-	w.joining, w.menu.Status, w.menu.Trouble = &visit{p, plazaview.New(w.art, p), enters}, "Joining…", ""
-	w.joining.view.Saving, w.joining.view.Preset = o.Store != nil, o.Preset
+	w.joining = &visit{Player: p, view: plazaview.New(w.art, p), config: cfg, enters: enters}
+	w.joining.view.Saving, w.joining.view.Preset = cfg.Store != nil, w.options.Preset
+	w.menu.Status, w.menu.Trouble = "Joining…", ""
 	return nil
 }
 
@@ -98,48 +119,20 @@ func (w *window) Update() (err error) {
 	case !w.opened:
 		err = w.open()
 	case w.inMenu:
-		err = w.choose(w.menu.Update(w.art))
+		err = w.updateMenu()
 	case w.shown != nil:
 		controls = w.readControls()
 	}
 	if v := w.shown; v != nil {
 		v.Look = w.menu.Look
-		v.view.Update(v.Frame(controls))
+		events := v.Frame(controls)
+		v.view.Update(events)
+		w.noteRemoval(events)
 	}
 	if err != nil || w.joining == nil {
 		return err
 	}
 	return w.awaitJoin()
-}
-
-func (w *window) choose(choice plazaview.Choice) error {
-	var room func(*mesh.Config)
-	switch name := strings.TrimSpace(w.menu.Name); choice {
-	case plazaview.Nothing:
-		return nil
-	case plazaview.Quit:
-		return ebiten.Termination
-	case plazaview.Create:
-		room = func(cfg *mesh.Config) { cfg.Create = true }
-	case plazaview.Join:
-		room = func(cfg *mesh.Config) { cfg.Room, cfg.JoinOnly = w.menu.Code, true }
-	case plazaview.Play:
-		if w.shown != nil && (name == "" || name == w.shown.Session.Self().Name) {
-			w.inMenu = false
-			return nil
-		}
-		room = func(cfg *mesh.Config) { // a name is fixed for a session, so this takes another
-			if cfg.Room = w.options.Room; w.shown != nil {
-				cfg.Room = w.shown.Session.Room()
-			}
-		}
-	}
-	if choice == plazaview.Join && strings.TrimSpace(w.menu.Code) == "" {
-		w.menu.Trouble = "Type the room's code first."
-	} else if err := w.join(room, true); err != nil {
-		w.menu.Trouble = err.Error()
-	}
-	return nil
 }
 
 func (w *window) awaitJoin() error {
@@ -149,23 +142,44 @@ func (w *window) awaitJoin() error {
 	for _, ev := range events {
 		switch ev := ev.(type) {
 		case mesh.Failed:
-			w.leave(v)
-			if w.joining, w.menu.Trouble = nil, ev.Err.Error(); !w.inMenu && w.shown == nil {
-				return fmt.Errorf("joining room %q: %w", w.options.Room, ev.Err)
-			}
+			return w.failed(v, ev.Err)
 		case mesh.Ready:
-			room, moved := v.Session.Room(), w.shown == nil || w.shown.Session.Room() != v.Session.Room()
-			w.leave(w.shown)
-			w.shown, w.joining, w.inMenu, w.menu.Status = v, nil, w.inMenu && !v.enters, "Others can join this room by the code "+room
-			if ebiten.SetWindowTitle("plaza: " + v.Session.Self().Name); moved {
-				w.options.Invite(w.local.url, room)
-				cfg := config(w.level, w.local.url, room, "")
-				cfg.Password, cfg.Token = w.options.Password, w.options.Token
-				return w.local.moveBots(w.level, cfg, w.options.Bots)
-			}
+			return w.enter(v)
 		}
 	}
 	return nil
+}
+
+func (w *window) failed(v *visit, why error) error {
+	if errors.Is(why, mesh.ErrGuestKey) {
+		forgotten(w.options, why)
+		w.isStranger, v.config.RememberGuest = true, false
+		return w.join(v.config, v.enters)
+	}
+	w.leave(v)
+	w.joining, w.menu.Trouble = nil, why.Error()
+	if !w.inMenu && w.shown == nil {
+		return fmt.Errorf("joining room %q: %w", w.options.Room, why)
+	}
+	return nil
+}
+
+// enter shows a session that has become ready.
+func (w *window) enter(v *visit) error {
+	room := v.Session.Room()
+	hasMoved := w.shown == nil || w.shown.Session.Room() != room
+	w.leave(w.shown)
+	w.shown, w.joining = v, nil
+	w.inMenu = w.inMenu && !v.enters
+	w.menu.Status = "Others can join this room by the code " + room
+	ebiten.SetWindowTitle("plaza: " + v.Session.Self().Name)
+	if !hasMoved {
+		return nil
+	}
+	w.options.Invite(w.local.url, room)
+	bots := config(w.level, w.local.url, room, "")
+	bots.Password, bots.Token = v.config.Password, w.options.Token
+	return w.local.moveBots(w.level, bots, w.options.Bots)
 }
 
 func (w *window) Draw(screen *ebiten.Image) {
@@ -178,7 +192,7 @@ func (w *window) Draw(screen *ebiten.Image) {
 		v.view.DrawWorld()
 	}
 	if w.inMenu {
-		w.menu.Draw(w.art)
+		w.drawMenu()
 	} else if v != nil {
 		v.view.DrawPanels()
 	}

@@ -27,7 +27,7 @@ type Options struct {
 	// on Listen, and a referee.
 	Signaler, Listen string
 	Room, Name       string
-	// Token is as in mesh.Config. It is what a player is known again by, and
+	// Token is as in mesh.Config. Without one a player is known again by a guest's key. It is
 	// what gives a referee on another's signaler the dedicated role.
 	Token func(context.Context) (string, error)
 	// Map is the path of a Tiled map, or the name of a built-in one.
@@ -88,9 +88,13 @@ func Run(ctx context.Context, o Options) (err error) {
 	return err
 }
 
-func (g *game) join(ctx context.Context, name string, token func(context.Context) (string, error), network netem.Conditions) (*mesh.Session, error) {
+func (g *game) config(name string) mesh.Config {
 	cfg := g.level.Config()
-	cfg.Signaler, cfg.Room, cfg.Name, cfg.Token, cfg.Network = g.Signaler, g.Room, name, token, network
+	cfg.Signaler, cfg.Room, cfg.Name = g.Signaler, g.Room, name
+	return cfg
+}
+
+func join(ctx context.Context, cfg mesh.Config) (*mesh.Session, error) {
 	s, err := mesh.Join(ctx, cfg)
 	if errors.Is(err, mesh.ErrVersionMismatch) {
 		return nil, fmt.Errorf("%w; give the same --map as the referee", err)
@@ -106,11 +110,12 @@ func (g *game) loop(ctx context.Context, s *mesh.Session, frame func()) {
 }
 
 func (g *game) referee(ctx context.Context, token func(context.Context) (string, error)) error {
-	var network netem.Conditions
+	cfg := g.config("referee")
+	cfg.Token = token
 	if g.Referee {
-		network = g.Network
+		cfg.Network = g.Network
 	}
-	s, err := g.join(ctx, "referee", token, network)
+	s, err := join(ctx, cfg)
 	if err != nil {
 		return err
 	}
@@ -130,7 +135,7 @@ func (g *game) referee(ctx context.Context, token func(context.Context) (string,
 
 func (g *game) bots(ctx context.Context) error {
 	for i := range g.Bots {
-		s, err := g.join(ctx, fmt.Sprintf("bot-%d", i+1), nil, netem.Conditions{})
+		s, err := join(ctx, g.config(fmt.Sprintf("bot-%d", i+1)))
 		if err != nil {
 			return err
 		}
@@ -152,12 +157,19 @@ func (g *game) frame(ctx context.Context, p *squadronrules.Player) error {
 	case err := <-g.botsJoined:
 		return err
 	default:
-		return nil
+		return p.Session.Err() // which is set if the room's leader has removed the player
 	}
 }
 
 func (g *game) play(ctx context.Context) error {
-	s, err := g.join(ctx, g.Name, g.Token, g.Network)
+	cfg := g.config(g.Name)
+	cfg.Token, cfg.Network, cfg.RememberGuest = g.Token, g.Network, true
+	s, err := join(ctx, cfg)
+	if errors.Is(err, mesh.ErrGuestKey) {
+		g.Say(fmt.Sprintf("You won't be known again after a restart: %v", err))
+		cfg.RememberGuest = false
+		s, err = join(ctx, cfg)
+	}
 	if err != nil {
 		return err
 	}

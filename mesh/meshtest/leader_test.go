@@ -194,7 +194,7 @@ func TestABannedClientThatIgnoresTheNoticeGetsNoLink(t *testing.T) {
 		if refused := ada.Stats().Drops.Of(stats.Forged); refused == 0 || !eve.sees(accomplice) {
 			s.t.Errorf("she can't have been trying: ada has refused her %d times", refused)
 		}
-		if len(late.Lobby().Bans) != 1 || !errors.Is(eve.Directory(), mesh.ErrBanned) {
+		if len(late.Lobby().Bans) != 1 || !errors.Is(errors.Join(eve.Err(), eve.Directory()), mesh.ErrBanned) {
 			s.t.Errorf("after a restart the bans are %v, and eve's signaler says %v", late.Lobby().Bans, eve.Directory())
 		}
 	})

@@ -30,6 +30,17 @@ func (f *Flags) AddNetwork(network *netem.Conditions) {
 	f.Var(&preset{network: network}, "net", "make the connection worse: `PRESET` is lan, wifi, cellular or awful")
 }
 
+// AddOwner adds --owner.
+func (f *Flags) AddOwner(owner *string, mustOwn *bool) {
+	f.Func("owner", "insist that the room is this `PLAYER`'s, or with \"me\" your own", func(player string) error {
+		*owner, *mustOwn = player, player == "me"
+		if *mustOwn {
+			*owner = ""
+		}
+		return nil
+	})
+}
+
 // AddSignaler adds the flags of a game that can run its own, and a check for after Parse.
 func (f *Flags) AddSignaler(url, listen *string) (check func() error) {
 	f.StringVar(url, "signaler", "", "join through the signaler at this `URL`, and run none")

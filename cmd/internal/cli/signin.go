@@ -1,12 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,7 +16,6 @@ import (
 type SignIn struct {
 	flags                             *Flags
 	token, key, email, custom, stored string
-	guest                             string
 }
 
 // AddSignIn adds those flags.
@@ -44,7 +38,7 @@ func (s *SignIn) Token(ctx context.Context) (func(context.Context) (string, erro
 		return nil, s.flags.Misuse("--email, --custom-token and --account need --api-key")
 	case s.key == "":
 		if s.token == "" {
-			s.token = cmp.Or(os.Getenv("ZONEMESH_TOKEN"), s.guest)
+			s.token = os.Getenv("ZONEMESH_TOKEN")
 		}
 		return func(context.Context) (string, error) { return s.token, nil }, nil
 	}
@@ -56,45 +50,6 @@ func (s *SignIn) Token(ctx context.Context) (func(context.Context) (string, erro
 		return nil, err
 	}
 	return account.Token, nil
-}
-
-// Remember makes a guest the same player each time that they give a name to a
-// signaler. Their token derives from a secret in the user's cache directory, so
-// others can't take their place by taking their name. Call it before Token.
-func (s *SignIn) Remember(std IO, game, signaler, name string) {
-	secret, err := guestSecret()
-	if err != nil {
-		std.Warnf("%s: you won't be known again after a restart: %v", game, err)
-		return
-	}
-	mac := hmac.New(sha256.New, secret)
-	mac.Write([]byte(game + "\x00" + signaler + "\x00" + name))
-	s.guest = hex.EncodeToString(mac.Sum(nil))
-}
-
-func guestSecret() ([]byte, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(cache, "zonemesh", "guest-secret")
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	// Every run that finds too little appends, and all then read the same start.
-	const size = 52
-	secret, err := os.ReadFile(path)
-	if len(secret) < size {
-		var f *os.File
-		if f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
-			return nil, err
-		}
-		_, err = f.WriteString(rand.Text() + rand.Text())
-		if err = errors.Join(err, f.Close()); err == nil {
-			secret, err = os.ReadFile(path)
-		}
-	}
-	return secret[:min(size, len(secret))], err
 }
 
 func (s *SignIn) signIn(ctx context.Context) (*signin.Account, error) {

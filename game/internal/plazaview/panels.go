@@ -57,7 +57,7 @@ func (v *View) drawKeys() {
 	}
 	keys := [][2]string{
 		{"WASD", "walk"}, click, {"Space", "jump"}, {"C", "crouch"}, {"E", "use"}, {"Q", "drop"},
-		{"Right click", "select, move"}, {"Enter", "chat"}, {"N", "network"}, {"Esc", "menu"},
+		{"Right click", "select, move"}, {"Enter", "chat"}, {"Tab", "players"}, {"N", "network"}, {"Esc", "menu"},
 	}
 	at := paint.XY(inset, v.Size.Y-12)
 	v.Rect(paint.XY(0, v.Size.Y-24), paint.XY(v.Size.X, 24), paint.Faded(paint.Ink, 0.85))

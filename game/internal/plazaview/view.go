@@ -1,4 +1,4 @@
-// Package plazaview draws plaza. It only reads the session.
+// Package plazaview draws plaza and its menus. But for the leader's buttons, it only reads the session.
 package plazaview
 
 import (
@@ -33,6 +33,7 @@ type View struct {
 	// Overlay shows the network. Typing, unless nil, is a line of chat being written.
 	Overlay bool
 	Typing  *string
+	Roster  Roster
 	// Preset names the conditions on the links, and Saving says that there is a store.
 	Preset string
 	Saving bool
@@ -120,6 +121,14 @@ func (v *View) take(ev mesh.Event) {
 		}
 	case mesh.RolledBack:
 		v.notify(undone(ev.Entity, v.session.Entity(ev.Entity.ID)), paint.Alarm)
+	case mesh.LeaderChanged:
+		if v.session.Leads() {
+			v.notify("You lead this room. Tab lists its players.", paint.Gold)
+		} else {
+			v.notify(cmp.Or(ev.Leader.Name, "Another player")+" leads this room.", paint.Dim)
+		}
+	case mesh.OrderFailed:
+		v.notify(ev.Err.Error(), paint.Alarm)
 	case mesh.ZoneFull:
 		v.notify("The "+ev.Zone+" is full.", paint.Gold)
 	}
@@ -220,6 +229,9 @@ func (v *View) DrawPanels() {
 	v.drawLabels()
 	if v.drawStatus(); v.Overlay {
 		v.drawOverlay()
+	}
+	if v.Roster.IsOpen {
+		v.drawRoster()
 	}
 	v.drawKeys()
 }
