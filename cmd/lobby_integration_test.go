@@ -113,6 +113,11 @@ var (
 	banSecond  = [2]int{177, -70}
 )
 
+func (b bot) quit() {
+	b.tell("quit")
+	b.status()
+}
+
 func (d display) click(window string, at [2]int) {
 	d.t.Helper()
 	d.do("windowfocus", "--sync", window, "mousemove", "--window", window, fmt.Sprint(480+at[0]), fmt.Sprint(270+at[1]), "sleep", "0.2", "click", "1", "sleep", "0.2")
@@ -161,7 +166,7 @@ func TestPlazasLobbyFindsAGameAndItsLeaderKeepsOrder(t *testing.T) {
 	witness.tell("sleep 3") // the list is asked for every 2 s
 	witness.state()
 	d.shoot("lobby")
-	witness.kill()
+	witness.quit()
 
 	d.click(eve, firstRoom)
 	eveGame.await("--room " + code)
@@ -173,7 +178,7 @@ func TestPlazasLobbyFindsAGameAndItsLeaderKeepsOrder(t *testing.T) {
 	d.click(ada, kickSecond)
 	witness.await(`"event":"left","name":"eve".*"reason":"kicked"`)
 	d.shoot("kicked")
-	witness.kill()
+	witness.quit()
 
 	d.click(eve, quickMatch)
 	eveGame.await("--room " + code)

@@ -119,15 +119,20 @@ func (h *Handler) clientAt(seat directory.Seat) *client {
 // pingLeader is how a leader whose machine has lost power is replaced within seconds. One
 // that is merely cut off keeps its connection, and leads again once it answers.
 func (h *Handler) pingLeader(seat directory.Seat) {
+	setAway := func(isAway bool) {
+		h.amend(seat, func(r *directory.Room) bool { return r.SetAway(seat, isAway, unixNow()) })
+	}
 	if c := h.clientAt(seat); c != nil {
-		answered := make(chan bool, 1)
-		go func() { answered <- c.conn.Ping(c.ctx) == nil }()
-		select {
-		case <-answered:
-		case <-time.After(directory.LeaderTimeout):
-			h.amend(seat, func(r *directory.Room) bool { return r.SetAway(seat, true, unixNow()) })
-			if <-answered {
-				h.amend(seat, func(r *directory.Room) bool { return r.SetAway(seat, false, unixNow()) })
+		isMarked := make(chan struct{})
+		overdue := time.AfterFunc(directory.LeaderTimeout, func() {
+			defer close(isMarked)
+			setAway(true)
+		})
+		isAnswered := c.conn.Ping(c.ctx) == nil
+		if wasOverdue := !overdue.Stop(); wasOverdue {
+			<-isMarked
+			if isAnswered {
+				setAway(false)
 			}
 		}
 	}

@@ -1,8 +1,9 @@
 package signal
 
 import (
+	"iter"
+
 	"github.com/zonemesh/zonemesh/internal/directory"
-	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 )
 
@@ -27,7 +28,7 @@ func (c *connection) answer(q *signaling.Query) error {
 }
 
 func (c *connection) list(q *signaling.Query) (*signaling.Page, error) {
-	rooms, err := c.h.lobbies.PublicRooms(c.ctx, q.Game, q.Tags.Normal())
+	rooms, err := c.h.lobbies.PublicRooms(c.ctx, directory.FilterOf(q))
 	if err != nil {
 		return nil, c.unavailable("listing rooms", err)
 	}
@@ -66,8 +67,8 @@ type market struct{ *application }
 
 func (m market) NewCode() string { return newCode() }
 
-func (m market) PublicRooms(game string, tags lobby.Tags) ([]signaling.Summary, error) {
-	rooms, err := m.h.lobbies.PublicRooms(m.ctx, game, tags)
+func (m market) PublicRooms(f directory.Filter) (iter.Seq[signaling.Summary], error) {
+	rooms, err := m.h.lobbies.PublicRooms(m.ctx, f)
 	if err != nil {
 		return nil, m.unavailable("listing rooms", err)
 	}

@@ -199,4 +199,32 @@ var defects = []defect{
 		right: "if !r.isReplay {",
 		wrong: "if true {",
 	},
+	{
+		name:  "banned-ticket-links",
+		file:  node + "links/signaling.go",
+		right: "if ls.admits(p, claims) {",
+		wrong: "if true {",
+		test:  "TestABannedClientThatIgnoresTheNoticeGetsNoLink",
+	},
+	{
+		name:  "notices-not-passed-on",
+		file:  node + "moderation/moderation.go",
+		right: "m.reviewExchanges()",
+		wrong: "",
+		test:  "TestPeersPassABanOnWhileTheSignalerIsDown",
+	},
+	{
+		name:  "notices-not-brought-back",
+		file:  node + "moderation/moderation.go",
+		right: "if e.Welcome.Notices == m.digest {",
+		wrong: "if true {",
+		test:  "TestALockKeepsOutStrangersButNotThoseWhoWereIn",
+	},
+	{
+		name:  "any-birth-links",
+		file:  node + "links/signaling.go",
+		right: " || !claims.SharesBirth(ls.st.Signaler.Claims)",
+		wrong: "",
+		test:  "TestPeersRefuseATicketOfAnEarlierRoom",
+	},
 }

@@ -6,10 +6,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
-	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -76,7 +76,7 @@ func (r *Room) suits(a Applicant) bool {
 		return true
 	}
 	canReserve := !a.isInParty() || len(r.Lobby.Reservations) < maxReservations
-	return r.IsPublic() && r.HasTags(a.Hello.Settings.Tags.Normal()) && canReserve
+	return r.IsPublic() && r.hasTags(a.Hello.Settings.Tags.Normal()) && canReserve
 }
 
 // reserve notes that one of a party has arrived, and keeps places for the rest.
@@ -121,8 +121,8 @@ func (rv Rendezvous) Consider(p Proposal, now time.Duration) Rendezvous {
 
 // Market is where a quick match looks.
 type Market interface {
-	// PublicRooms returns those of a game that have some tags. They may be a moment out of date.
-	PublicRooms(game string, tags lobby.Tags) ([]signaling.Summary, error)
+	// PublicRooms returns those that pass a filter. They may be a moment out of date.
+	PublicRooms(Filter) (iter.Seq[signaling.Summary], error)
 	// Propose has a rendezvous consider a proposal, atomically, and returns its room.
 	Propose(Proposal) (room string, err error)
 	NewCode() string
@@ -132,7 +132,7 @@ type Market interface {
 
 // Match finds a room for a hello that asks for a quick match. It returns nil once a Try has.
 func Match(m Market, h *signaling.Hello) error {
-	listed, err := m.PublicRooms(h.Game, h.Settings.Tags.Normal())
+	listed, err := m.PublicRooms(Filter{Game: h.Game, Tags: h.Settings.Tags.Normal()})
 	if err != nil {
 		return err
 	}
@@ -156,10 +156,13 @@ func Match(m Market, h *signaling.Hello) error {
 }
 
 // rankCandidates returns the names of the rooms that fit, fullest first.
-func rankCandidates(rooms []signaling.Summary, h *signaling.Hello) (names []string) {
-	rooms = slices.DeleteFunc(rooms, func(s signaling.Summary) bool {
-		return s.Terms != h.Terms || s.Locked || s.Password || s.Players == 0 || s.Free < max(h.Party.Size, 1)
-	})
+func rankCandidates(listed iter.Seq[signaling.Summary], h *signaling.Hello) (names []string) {
+	var rooms []signaling.Summary
+	for s := range listed {
+		if s.Terms == h.Terms && !s.Locked && !s.Password && s.Free >= max(h.Party.Size, 1) {
+			rooms = append(rooms, s)
+		}
+	}
 	slices.SortFunc(rooms, func(a, b signaling.Summary) int {
 		return cmp.Or(cmp.Compare(b.Capacity-b.Free, a.Capacity-a.Free), cmp.Compare(a.Room, b.Room))
 	})

@@ -2,7 +2,7 @@ package directory
 
 import (
 	"cmp"
-	"slices"
+	"iter"
 
 	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
@@ -11,8 +11,8 @@ import (
 // IsPublic reports whether the room is listed.
 func (r *Room) IsPublic() bool { return r.Lobby.Notices.Settings().Public }
 
-// HasTags reports whether the room has some tags, which are in their normal form.
-func (r *Room) HasTags(tags lobby.Tags) bool { return r.Lobby.Notices.Settings().Tags.Include(tags) }
+// hasTags reports whether the room has some tags, which are in their normal form.
+func (r *Room) hasTags(tags lobby.Tags) bool { return r.Lobby.Notices.Settings().Tags.Include(tags) }
 
 // Summary describes a room that has been swept.
 func (r *Room) Summary(k Key) signaling.Summary {
@@ -49,19 +49,17 @@ func (r *Room) LookUp(k Key, q *signaling.Query) (*signaling.Page, *signaling.Re
 	return &signaling.Page{Rooms: []signaling.Summary{r.Summary(k)}}, nil
 }
 
-// Paginate answers a query for a list, given the public rooms that have its tags. It reorders them.
-// Rooms go by name, so that one whose players come and go between two pages is still on just one.
-func Paginate(q *signaling.Query, rooms []signaling.Summary) *signaling.Page {
-	rooms = slices.DeleteFunc(rooms, func(s signaling.Summary) bool {
-		return s.Room <= q.After || s.Players == 0 || q.Joinable != nil && !isJoinable(s, *q.Joinable)
-	})
-	slices.SortFunc(rooms, func(a, b signaling.Summary) int { return cmp.Compare(a.Room, b.Room) })
+// Paginate answers a query for a list, given the rooms that pass its filter.
+func Paginate(q *signaling.Query, rooms iter.Seq[signaling.Summary]) *signaling.Page {
 	page := &signaling.Page{Rooms: []signaling.Summary{}}
 	limit, space := cmp.Or(q.Limit, signaling.DefaultPage), signaling.MaxReply-1024
-	for i, s := range rooms {
+	for s := range rooms {
+		if q.Joinable != nil && !isJoinable(s, *q.Joinable) {
+			continue
+		}
 		space -= sizeAtMost(s)
-		if i == limit || space < 0 {
-			page.Next = rooms[i-1].Room
+		if len(page.Rooms) == limit || space < 0 {
+			page.Next = page.Rooms[len(page.Rooms)-1].Room
 			break
 		}
 		page.Rooms = append(page.Rooms, s)

@@ -3,6 +3,7 @@ package signaling_test
 import (
 	"bytes"
 	"crypto/ed25519"
+	"slices"
 	"testing"
 	"time"
 
@@ -72,7 +73,7 @@ func FuzzParse(f *testing.F) {
 				_, _ = room.Admit(seat.Key, applicantOf(m.Hello), time.Hour)
 			}
 			if m.Query != nil && m.Query.Check() == nil {
-				directory.Paginate(m.Query, []signaling.Summary{room.Summary(seat.Key)})
+				directory.Paginate(m.Query, slices.Values([]signaling.Summary{room.Summary(seat.Key)}))
 			}
 			if m.Order != nil {
 				_ = room.Obey(seat, m.Order, time.Hour)

@@ -8,6 +8,8 @@ import (
 
 	"cloud.google.com/go/firestore"
 	"google.golang.org/api/iterator"
+
+	"github.com/zonemesh/zonemesh/internal/directory"
 )
 
 // Google allows 100 streams on a gRPC connection, and a call beyond that waits. A
@@ -74,16 +76,19 @@ func (p *pool) close() {
 	}
 }
 
-// listen follows a query until the context ends. A listener that has lost its
+// listener follows something on one stream until it fails.
+type listener func(context.Context, *firestore.Client) error
+
+// listen runs a listener until the context ends. One that has lost its
 // connection says nothing, and backs off for up to a minute; some errors end it
 // for good. So it is started again after an error, and with each new epoch.
-func (b *Backend) listen(ctx context.Context, query func(*firestore.Client) firestore.Query, each func(*firestore.QuerySnapshot)) {
+func (b *Backend) listen(ctx context.Context, run listener) {
 	for ctx.Err() == nil {
 		attempt, cancel := context.WithCancel(ctx)
 		b.mu.Lock()
 		unhook := context.AfterFunc(b.epoch, cancel)
 		b.mu.Unlock()
-		err := b.follow(attempt, query, each)
+		err := b.withStream(attempt, run)
 		if attempt.Err() == nil && !errors.Is(err, iterator.Done) {
 			b.log.Warn("a Firestore listener failed", "error", err)
 			pause(attempt, time.Second)
@@ -93,21 +98,41 @@ func (b *Backend) listen(ctx context.Context, query func(*firestore.Client) fire
 	}
 }
 
-// follow runs one listener until it fails.
-func (b *Backend) follow(ctx context.Context, query func(*firestore.Client) firestore.Query, each func(*firestore.QuerySnapshot)) error {
+func (b *Backend) withStream(ctx context.Context, run listener) error {
 	c, err := b.listeners.take(ctx)
 	if err != nil {
 		return err
 	}
 	defer b.listeners.release(c)
-	snapshots := query(c.Client).Snapshots(ctx)
-	defer snapshots.Stop()
-	for {
-		s, err := snapshots.Next()
-		if err != nil {
-			return err
+	return run(ctx, c.Client)
+}
+
+func (b *Backend) queryListener(query func(*firestore.Client) firestore.Query, each func(*firestore.QuerySnapshot)) listener {
+	return func(ctx context.Context, db *firestore.Client) error {
+		snapshots := query(db).Snapshots(ctx)
+		defer snapshots.Stop()
+		for {
+			s, err := snapshots.Next()
+			if err != nil {
+				return err
+			}
+			b.usage.reads.Add(uint64(max(len(s.Changes), 1)))
+			each(s)
 		}
-		b.usage.reads.Add(uint64(max(len(s.Changes), 1)))
-		each(s)
+	}
+}
+
+func (b *Backend) roomListener(k directory.Key, each func(*firestore.DocumentSnapshot)) listener {
+	return func(ctx context.Context, db *firestore.Client) error {
+		snapshots := roomIn(db, k).Snapshots(ctx)
+		defer snapshots.Stop()
+		for {
+			s, err := snapshots.Next()
+			if err != nil {
+				return err
+			}
+			b.usage.reads.Add(1)
+			each(s)
+		}
 	}
 }

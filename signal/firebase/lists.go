@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"iter"
 	"sync"
 	"time"
 
 	"cloud.google.com/go/firestore"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
-	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 )
 
@@ -35,34 +35,28 @@ type list struct {
 	usedAt time.Time     // guarded by the backend's mutex
 	loaded chan struct{} // closed once the listener has first answered
 
-	mu    sync.Mutex
-	rooms map[string]listedRoom // by document
+	mu        sync.Mutex
+	documents map[string]listedRoom // by ID
+	catalogue directory.Catalogue
 }
 
 type listedRoom struct {
-	*directory.Room
+	name      string
 	updatedAt time.Time
 }
 
-func (b lobbies) PublicRooms(ctx context.Context, game string, tags lobby.Tags) (found []signaling.Summary, err error) {
-	l := b.listFor(game)
+func (b lobbies) PublicRooms(ctx context.Context, f directory.Filter) (iter.Seq[signaling.Summary], error) {
+	l := b.listFor(f.Game)
 	select {
 	case <-l.loaded:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, r := range l.rooms {
-		if !r.IsPublic() || !r.HasTags(tags) {
-			continue
-		}
-		b.sweep(r.Room)
-		if r.Exists() {
-			found = append(found, r.Summary(directory.Key{Game: game}))
-		}
-	}
-	return found, nil
+	return func(yield func(signaling.Summary) bool) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.catalogue.Browse(f, b.sweep)(yield)
+	}, nil
 }
 
 func (b *Backend) listFor(game string) *list {
@@ -79,7 +73,7 @@ func (b *Backend) listFor(game string) *list {
 		public := func(db *firestore.Client) firestore.Query {
 			return db.Collection(rooms).Where("listedIn", "==", listOf(game))
 		}
-		b.running.Go(func() { b.listen(ctx, public, l.take) })
+		b.running.Go(func() { b.listen(ctx, b.queryListener(public, l.take)) })
 	}
 	l.usedAt = time.Now()
 	return l
@@ -116,16 +110,22 @@ func (l *list) take(s *firestore.QuerySnapshot) {
 	docs, _ := s.Documents.GetAll() // they are in memory
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.rooms == nil {
+	if l.documents == nil {
 		defer close(l.loaded)
 	}
 	current := make(map[string]listedRoom, len(docs))
 	for _, doc := range docs {
-		if known := l.rooms[doc.Ref.ID]; known.updatedAt.Equal(doc.UpdateTime) {
+		if known := l.documents[doc.Ref.ID]; known.updatedAt.Equal(doc.UpdateTime) {
 			current[doc.Ref.ID] = known
-		} else if r, err := decodeRoom(doc); err == nil {
-			current[doc.Ref.ID] = listedRoom{Room: r, updatedAt: doc.UpdateTime}
+		} else if r, err := decodeRoom(doc); err == nil && r.IsPublic() {
+			current[doc.Ref.ID] = listedRoom{name: r.Lobby.Name, updatedAt: doc.UpdateTime}
+			l.catalogue.Put(r)
 		}
 	}
-	l.rooms = current
+	for id, before := range l.documents {
+		if current[id].name != before.name {
+			l.catalogue.Remove(before.name)
+		}
+	}
+	l.documents = current
 }

@@ -35,10 +35,8 @@ func (b lobbies) WatchRoom(k directory.Key) func() {
 		ctx, stop := context.WithCancel(b.ctx)
 		w = &roomWatch{stop: stop}
 		b.roomWatches[k] = w
-		only := func(db *firestore.Client) firestore.Query {
-			return db.Collection(rooms).Where(firestore.DocumentID, "==", roomIn(db, k))
-		}
-		b.running.Go(func() { b.listen(ctx, only, func(s *firestore.QuerySnapshot) { b.heardOfRoom(k, w, s) }) })
+		heard := func(doc *firestore.DocumentSnapshot) { b.heardOfRoom(k, w, doc) }
+		b.running.Go(func() { b.listen(ctx, b.roomListener(k, heard)) })
 	}
 	w.peers++
 	return func() {
@@ -52,15 +50,14 @@ func (b lobbies) WatchRoom(k directory.Key) func() {
 	}
 }
 
-func (b *Backend) heardOfRoom(k directory.Key, w *roomWatch, s *firestore.QuerySnapshot) {
-	docs, _ := s.Documents.GetAll() // they are in memory
-	if len(docs) == 0 {
+func (b *Backend) heardOfRoom(k directory.Key, w *roomWatch, doc *firestore.DocumentSnapshot) {
+	if !doc.Exists() {
 		return
 	}
 	b.mu.Lock()
-	w.doc = docs[0]
+	w.doc = doc
 	b.mu.Unlock()
-	b.announce(k, docs[0])
+	b.announce(k, doc)
 }
 
 func (b *Backend) announce(k directory.Key, doc *firestore.DocumentSnapshot) {

@@ -144,13 +144,13 @@ func (b *Backend) readInbox() {
 	mine := func(db *firestore.Client) firestore.Query {
 		return db.Collection(instances).Doc(b.self()).Collection(inbox).Query
 	}
-	b.listen(b.ctx, mine, func(s *firestore.QuerySnapshot) {
+	b.listen(b.ctx, b.queryListener(mine, func(s *firestore.QuerySnapshot) {
 		for _, change := range s.Changes {
 			if change.Kind == firestore.DocumentAdded {
 				b.open(change.Doc)
 			}
 		}
-	})
+	}))
 }
 
 func (b *Backend) open(doc *firestore.DocumentSnapshot) {

@@ -92,7 +92,7 @@ func (b *Backend) Watch(k directory.Key, zone uint16) func() {
 		b.watches[z] = w
 		b.running.Go(func() {
 			all := func(db *firestore.Client) firestore.Query { return z.entriesIn(db).Query }
-			b.listen(ctx, all, func(s *firestore.QuerySnapshot) { b.heard(z, w, s) })
+			b.listen(ctx, b.queryListener(all, func(s *firestore.QuerySnapshot) { b.heard(z, w, s) }))
 		})
 	}
 	w.members++

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -36,8 +37,8 @@ func (a *application) NewCode() string {
 	return signaling.NewCode([signaling.CodeLength]byte(sum[:]))
 }
 
-func (a *application) PublicRooms(game string, tags lobby.Tags) ([]signaling.Summary, error) {
-	return a.sim.rooms.Public(game, tags, a.sim.signalerTime()), nil
+func (a *application) PublicRooms(f directory.Filter) (iter.Seq[signaling.Summary], error) {
+	return a.sim.rooms.Public(f, a.sim.signalerTime()), nil
 }
 
 func (a *application) Propose(p directory.Proposal) (string, error) {

@@ -15,7 +15,7 @@ func (s *Sim) Query(q *signaling.Query) (page *signaling.Page, err error) {
 	}
 	now := s.signalerTime()
 	if q.Room == "" {
-		return directory.Paginate(q, s.rooms.Public(q.Game, q.Tags.Normal(), now)), nil
+		return directory.Paginate(q, s.rooms.Public(directory.FilterOf(q), now)), nil
 	}
 	var refusal *signaling.Refusal
 	key := directory.Key{Game: q.Game, Room: signaling.NormalRoom(q.Room)}

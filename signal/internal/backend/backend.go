@@ -5,9 +5,9 @@ package backend
 
 import (
 	"context"
+	"iter"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
-	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -55,8 +55,9 @@ type LobbyKeeper interface {
 
 // Lobbies is that side of it.
 type Lobbies interface {
-	// PublicRooms returns those of a game that have some tags, in any order. They may be a moment out of date.
-	PublicRooms(ctx context.Context, game string, tags lobby.Tags) ([]signaling.Summary, error)
+	// PublicRooms returns those that pass a filter, in the order of their names. They may be a
+	// moment out of date. A loop over them holds a lock, and must not call the backend.
+	PublicRooms(ctx context.Context, f directory.Filter) (iter.Seq[signaling.Summary], error)
 	// Propose has a rendezvous consider a proposal, atomically, and returns its room.
 	Propose(ctx context.Context, p directory.Proposal) (room string, err error)
 	// WatchRoom has a room's status go to the Sink, whenever another instance changes it, until stop is called.

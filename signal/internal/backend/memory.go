@@ -2,11 +2,11 @@ package backend
 
 import (
 	"context"
+	"iter"
 	"sync"
 	"time"
 
 	"github.com/zonemesh/zonemesh/internal/directory"
-	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -34,10 +34,12 @@ func (m *Memory) UpdateRoom(_ context.Context, k directory.Key, change func(*dir
 func (m *Memory) Lobbies() Lobbies { return m }
 
 // PublicRooms implements Lobbies.
-func (m *Memory) PublicRooms(_ context.Context, game string, tags lobby.Tags) ([]signaling.Summary, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.rooms.Public(game, tags, unixNow()), nil
+func (m *Memory) PublicRooms(_ context.Context, f directory.Filter) (iter.Seq[signaling.Summary], error) {
+	return func(yield func(signaling.Summary) bool) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.rooms.Public(f, unixNow())(yield)
+	}, nil
 }
 
 // Propose implements Lobbies.

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -35,7 +36,7 @@ type socket struct {
 	ticket json.RawMessage
 }
 
-func (s *socket) connect(ctx context.Context, url string, room int) error {
+func (s *socket) connect(ctx context.Context, url, room string) error {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return err
@@ -62,7 +63,7 @@ func (s *socket) connect(ctx context.Context, url string, room int) error {
 		return err
 	}
 	encode, proof := base64.StdEncoding.EncodeToString, ed25519.Sign(private, append([]byte("zonemesh hello 1\n"), m.Challenge.Nonce...))
-	exchange(fmt.Appendf(nil, `{"hello":{"version":1,"room":"%d","key":%q,"proof":%q}}`, room, encode(public), encode(proof)))
+	exchange(fmt.Appendf(nil, `{"hello":{"version":1,%s,"key":%q,"proof":%q}}`, room, encode(public), encode(proof)))
 	// A zone to itself, so that no news of others comes between the offers.
 	exchange(fmt.Appendf(nil, `{"register":{"zone":%d,"standing":"member","capacity":9}}`, int(s.id[0])<<8|int(s.id[1])))
 	if s.ticket = m.Welcome.Ticket; err == nil && s.ticket == nil {
@@ -114,50 +115,84 @@ func inParallel(n int, f func(i int)) {
 
 type serverFigures struct{ bytesPerSocket, offersPerCPUSecond, lost float64 }
 
-func loadServer(ctx context.Context, kind string) (f serverFigures, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
+// server is a [Child]. It keeps its first error.
+type server struct {
+	url     string
+	child   *exec.Cmd
+	in      io.WriteCloser
+	replies *json.Decoder
+	err     error
+}
+
+func startServer(ctx context.Context, kind string) (*server, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return f, err
+		return nil, err
 	}
 	child := exec.CommandContext(ctx, self)
 	child.Env, child.Stderr = append(os.Environ(), ChildVariable+"="+kind), os.Stderr
 	in, inErr := child.StdinPipe()
 	out, outErr := child.StdoutPipe()
 	if err := cmp.Or(inErr, outErr, child.Start()); err != nil {
-		return f, err
+		return nil, err
 	}
-	defer child.Wait() //nolint:errcheck // its figures are in, or an error is
-	defer in.Close()   //nolint:errcheck // this ends it
-	var url string
-	replies := json.NewDecoder(out)
-	ask := func(what string) (u usage) {
-		_, askErr := fmt.Fprintln(in, what)
-		err = cmp.Or(err, askErr, replies.Decode(&u))
-		return u
-	}
-	err = replies.Decode(&url)
+	s := &server{child: child, in: in, replies: json.NewDecoder(out)}
+	s.err = s.replies.Decode(&s.url)
+	return s, nil
+}
 
-	empty, clients, errs := ask("memory"), make([]socket, sockets), make([]error, sockets)
-	inParallel(sockets, func(i int) { errs[i] = clients[i].connect(ctx, url, i/10) })
+// stop is for when the figures are in, or an error is.
+func (s *server) stop() {
+	_ = s.in.Close()
+	_ = s.child.Wait()
+}
+
+func (s *server) ask(what string) (u usage) {
+	_, err := fmt.Fprintln(s.in, what)
+	s.err = cmp.Or(s.err, err, s.replies.Decode(&u))
+	return u
+}
+
+// fill connects some clients, each with the fields of a hello that say which room it is in. Close them in any case.
+func (s *server) fill(ctx context.Context, clients []socket, roomOf func(i int) string) error {
+	errs := make([]error, len(clients))
+	inParallel(len(clients), func(i int) { errs[i] = clients[i].connect(ctx, s.url, roomOf(i)) })
+	if err := cmp.Or(s.err, cmp.Or(errs...)); err != nil {
+		return fmt.Errorf("opening %d sockets, which the limit on open files must allow: %w", len(clients), err)
+	}
+	return nil
+}
+
+func closeAll(clients []socket) {
 	for _, c := range clients {
 		if c.conn != nil {
-			defer c.conn.CloseNow() //nolint:errcheck // the measurement is over
+			_ = c.conn.CloseNow() // the measurement is over
 		}
 	}
-	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
-		return f, fmt.Errorf("opening %d sockets, which the limit on open files must allow: %w", sockets, err)
+}
+
+func loadServer(ctx context.Context, kind string) (f serverFigures, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	s, err := startServer(ctx, kind)
+	if err != nil {
+		return f, err
 	}
-	before, arrived := ask("time"), make([]int, sockets/2)
+	defer s.stop()
+	empty, clients := s.ask("memory"), make([]socket, sockets)
+	defer closeAll(clients)
+	if err := s.fill(ctx, clients, func(i int) string { return fmt.Sprintf(`"room":"%d"`, i/10) }); err != nil {
+		return f, err
+	}
+	before, arrived := s.ask("time"), make([]int, sockets/2)
 	inParallel(sockets/2, func(i int) { arrived[i] = volley(ctx, clients[2*i:]) })
-	after, total := ask("time"), 0.0
+	after, total := s.ask("time"), 0.0
 	for _, n := range arrived {
 		total += float64(n)
 	}
 	// After the offers, when stacks have grown to what they will be.
-	full := ask("memory")
-	return serverFigures{float64(full.Bytes-empty.Bytes) / sockets, total / (after.CPU - before.CPU).Seconds(), sockets*rounds - total}, err
+	full := s.ask("memory")
+	return serverFigures{float64(full.Bytes-empty.Bytes) / sockets, total / (after.CPU - before.CPU).Seconds(), sockets*rounds - total}, s.err
 }
 
 func signaler(ctx context.Context) (m Metrics, err error) {
@@ -169,5 +204,10 @@ func signaler(ctx context.Context) (m Metrics, err error) {
 	m.add("bytes_per_socket", ours.bytesPerSocket).atMost(40_000).Baseline = fmt.Sprintf("bare relay %.0f", bare.bytesPerSocket)
 	m.add("offers_per_cpu_s", ours.offersPerCPUSecond).atLeast(bare.offersPerCPUSecond / 2).Baseline = fmt.Sprintf("bare relay %.0f", bare.offersPerCPUSecond)
 	m.add("lost", ours.lost).atMost(0)
+	if err != nil {
+		return m, err
+	}
+	cpu, err := loadListing(ctx)
+	m.add("listing_cpu_ms", cpu.Seconds()*1000).atMost(50)
 	return m, err
 }

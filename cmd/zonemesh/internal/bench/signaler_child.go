@@ -32,7 +32,7 @@ type usage struct {
 func Child(ctx context.Context, kind string, in io.Reader, out io.Writer) error {
 	// All clients have one address, and send far faster than peers do.
 	const unlimited = 1e6
-	handler, err := signal.NewHandler(signal.Config{Limits: signal.Limits{Joins: unlimited, Messages: unlimited, PairMessages: unlimited}})
+	handler, err := signal.NewHandler(signal.Config{Limits: signal.Limits{Sockets: unlimited, Joins: unlimited, Messages: unlimited, PairMessages: unlimited}})
 	if err != nil {
 		return err
 	}
