@@ -32,6 +32,15 @@ type SharedStore interface {
 	Shared() bool
 }
 
+// OwnedStore is a player's own Store that remembers whose room each save is of. A player who owns
+// a save, and enters a room of that name which another player has made with a store of theirs,
+// then has that room saved apart, and not over their own.
+type OwnedStore interface {
+	Store
+	// Claim returns the Owner of the room that it was first called with, for that game and name.
+	Claim(context.Context, Room) (owner string, err error)
+}
+
 // SkippedError is the error of a Load or a Save that did all its work, except for
 // stored records that it can't read. It has left those as they are, and Load
 // returns the rest along with it.

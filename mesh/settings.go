@@ -76,6 +76,7 @@ func (c Config) settings() (session.Settings, error) {
 			Capabilities: signaling.Lobbies,
 			Name:         c.Name,
 			Owner:        c.Owner,
+			Saves:        c.Store != nil,
 			MustOwn:      c.MustOwn,
 			Settings:     c.lobbySettings(),
 			Party:        signaling.Party(c.Party),
@@ -89,14 +90,23 @@ func (c Config) settings() (session.Settings, error) {
 			MaxPort:    c.MaxPort,
 			Conditions: c.Network,
 		},
-		Store:  c.Store,
-		Logger: c.Logger,
+		Store:      c.Store,
+		OwnedStore: c.ownedStore(),
+		Logger:     c.Logger,
 	}, nil
 }
 
 func (c Config) storeKind() state.Store {
 	shared, canSay := c.Store.(entity.SharedStore)
 	return state.Store{Present: c.Store != nil, Shared: canSay && shared.Shared()}
+}
+
+// ownedStore is nil for a store that many share, which sees to owners itself.
+func (c Config) ownedStore() entity.OwnedStore {
+	if owned, ok := c.Store.(entity.OwnedStore); ok && !c.storeKind().Shared {
+		return owned
+	}
+	return nil
 }
 
 func (c Config) lobbySettings() lobby.Settings {

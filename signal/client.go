@@ -17,14 +17,15 @@ type client struct {
 	hangUp  context.CancelFunc
 	backlog int // the limit
 
-	mu      sync.Mutex
-	queue   [][]byte
-	queued  int
-	isDone  bool // the queue ends with the last message
-	writing bool
-	slow    bool // it was dropped for not reading
-	writer  sync.WaitGroup
-	silence *time.Timer // rings when it is time for a ping
+	mu        sync.Mutex
+	queue     [][]byte
+	queued    int
+	isDone    bool // the queue ends with the last message
+	isRemoved bool // that is for a kick or a ban
+	writing   bool
+	slow      bool // it was dropped for not reading
+	writer    sync.WaitGroup
+	silence   *time.Timer // rings when it is time for a ping
 }
 
 // send queues a message. A goroutine runs only while there is something to
@@ -41,6 +42,7 @@ func (c *client) send(m *signaling.Message) {
 	default:
 		c.queue = append(c.queue, data)
 		c.queued += len(data)
+		c.isRemoved = m.Refusal.IsRemoval()
 		c.isDone = m.Refusal != nil || m.Page != nil
 		if !c.writing {
 			c.writing = true

@@ -209,7 +209,7 @@ func onlyValidTickets(t *testing.T, here, there string, room signaling.Hello) {
 	ada := newClient(t).join(here, room)
 	room.Password = ""
 	eve, now := newClient(t), time.Duration(time.Now().UnixNano())
-	claims := ticket.Claims{Game: "g", Room: ada.claims.Room, Key: eve.key.Public().(ed25519.PublicKey)}
+	claims := ticket.Claims{Game: "g", Room: ada.claims.Room, Player: eve.id.String(), Key: eve.key.Public().(ed25519.PublicKey)}
 	elsewhere := claims
 	elsewhere.Room = "ELSEWHERE"
 	for name, tk := range map[string]ticket.Ticket{

@@ -107,7 +107,7 @@ func (h *Handler) serve(socket *websocket.Conn, address netip.Addr, here local.S
 	if c.slow {
 		refusal.Code = "slow-reader"
 	}
-	c.tidy(errors.Is(err, errBye) || c.ticket.Claims == nil)
+	c.tidy(errors.Is(err, errBye) || c.isRemoved || c.ticket.Claims == nil)
 	h.closed(refusal.Code)
 }
 

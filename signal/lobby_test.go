@@ -195,3 +195,45 @@ func TestAGuestsKeyCannotBeBorrowed(t *testing.T) {
 		t.Errorf("her proof, played again: %q", code)
 	}
 }
+
+func TestABannedPlayersTicketDoesNotServeAnother(t *testing.T) {
+	url, room := listen(t, signal.Config{}).URL(), signaling.Hello{Room: "r", Password: "sesame"}
+	ada, eve := newClient(t).join(url, hearing("ada", room)), newClient(t).join(url, hearing("eve", room))
+	ada.order(signaling.Order{Verb: signaling.Ban, Player: eve.claims.Player})
+	ada.order(signaling.Order{Verb: signaling.Lock})
+	if _, code := eve.resume(url, hearing("afresh", room)); code != signaling.Locked {
+		t.Errorf("she is met with %q", code)
+	}
+}
+
+func TestAFormerLeaderWhoIsFirstBackDoesNotLead(t *testing.T) {
+	cfg, room := signal.Config{Secrets: []string{secret}}, signaling.Hello{Room: "r"}
+	url := listen(t, cfg).URL()
+	ada, eve := newClient(t).join(url, hearing("ada", room)), newClient(t).join(url, hearing("eve", room))
+	ada.order(signaling.Order{Verb: signaling.HandOver, Peer: eve.id})
+	handedOver := eve.await(func(m *signaling.Message) bool { return m.Notice != nil })
+	eve.order(signaling.Order{Verb: signaling.HandOver, Peer: ada.id})
+
+	eve, _ = eve.resume(listen(t, cfg).URL(), hearing("eve", room))
+	eve.send(*handedOver)
+	if code := eve.order(signaling.Order{Verb: signaling.Ban, Player: "bo"}); code != signaling.NotLeader {
+		t.Errorf("her ban: %q", code)
+	}
+}
+
+func TestNeitherAnOldClientNorAnOldTicketLeadsAheadOfOthers(t *testing.T) {
+	url, room := listen(t, signal.Config{}).URL(), signaling.Hello{Room: "r"}
+	eve := newClient(t).join(url, hearing("eve", room))
+	eve.leave()
+	ada := reopen(t, url, hearing("ada", room))
+	newClient(t).join(url, as("of the first release", room)).idle()
+	bo := newClient(t).join(url, hearing("bo", room))
+	for range 2 {
+		eve, _ = eve.resume(url, hearing("eve", room))
+	}
+	bo.awaitLeader(ada)
+	ada.leave()
+	if m := bo.await(func(m *signaling.Message) bool { return m.Leadership != nil }); m.Leadership.Leader.Peer != bo.id {
+		t.Errorf("%q leads", m.Leadership.Leader.Name)
+	}
+}

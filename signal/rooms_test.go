@@ -259,3 +259,22 @@ func TestTicketHoldersReturnAtOnceFromOneAddress(t *testing.T) {
 		newClient(t).join(url, roomOf(i)).leave()
 	}
 }
+
+func TestASecondRestartDoesNotGiveTheRoomToOneWhoWasTurnedOut(t *testing.T) {
+	cfg, open := signal.Config{Secrets: []string{secret}}, signaling.Hello{Room: "home"}
+	hers := as("ada", withPassword("sesame", open))
+	ada := newClient(t).join(listen(t, cfg).URL(), hers)
+	second := listen(t, cfg).URL()
+	eve := newClient(t).join(second, as("eve", open))
+	ada, _ = ada.resume(second, hers)
+	for _, isEveFirst := range []bool{true, false} {
+		third := listen(t, cfg).URL()
+		if isEveFirst {
+			eve.resume(third, as("eve", open))
+		}
+		back, _ := ada.resume(third, hers)
+		if _, code := eve.resume(third, as("eve", open)); back.claims.Role != peer.Owner || code != signaling.WrongPassword {
+			t.Errorf("with eve first: %t, ada is %v, and eve is met with %q", isEveFirst, back.claims.Role, code)
+		}
+	}
+}

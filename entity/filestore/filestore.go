@@ -16,6 +16,7 @@ package filestore
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -31,6 +32,7 @@ import (
 //
 //	meta     "format"                    the format, in decimal
 //	         "sum"                       u32: the XOR of all checksums
+//	         "owner" 0 game 0 room       the player whose save that is, if it has been claimed
 //	records  game 0 room 0 zone 0 ID     u32 CRC-32 of key and record, the record
 //
 // The zone is empty for a placed entity. bbolt checks none of its data pages,
@@ -77,6 +79,28 @@ func (s *Store) update(f func(*change) error) error {
 		}
 		return meta.Put(sumKey, binary.BigEndian.AppendUint32(nil, c.sum))
 	})
+}
+
+// Claim implements [entity.OwnedStore].
+func (s *Store) Claim(ctx context.Context, room entity.Room) (owner string, err error) {
+	claimKey := fmt.Appendf(nil, "owner\x00%s\x00%s", room.Game, room.Name)
+	read := func(tx *bbolt.Tx) error {
+		owner = string(tx.Bucket(metaBucket).Get(claimKey))
+		return nil
+	}
+	if err := s.call(ctx, func() error { return s.db.View(read) }); err != nil || owner != "" {
+		return owner, err
+	}
+	// On a full disk this fails, and is left to the next visit.
+	_ = s.call(ctx, func() error {
+		return s.db.Update(func(tx *bbolt.Tx) error {
+			if err := read(tx); err != nil || owner != "" {
+				return err
+			}
+			return tx.Bucket(metaBucket).Put(claimKey, []byte(room.Owner))
+		})
+	})
+	return cmp.Or(owner, room.Owner), nil
 }
 
 // Load implements [entity.Store].

@@ -1,7 +1,6 @@
 package firestore
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -31,8 +30,6 @@ type claim struct {
 	Owner string `firestore:"owner"`
 	// Writers may save it too.
 	Writers []string `firestore:"writers,omitempty"`
-	// Kept says that a dedicated account saves it, whoever makes the room.
-	Kept bool `firestore:"kept,omitempty"`
 }
 
 func (s *Store) byName(r entity.Room) *firestore.DocumentRef {
@@ -44,20 +41,18 @@ func (s *Store) byOwner(r entity.Room) *firestore.DocumentRef {
 	return s.db.Collection(rooms).Doc(s.byName(r).ID + "-" + hex.EncodeToString(sum[:]))
 }
 
-// account is what the player's token says. Firestore checks the token; here it only picks a claim.
-type account struct {
-	Player      string `json:"sub"`
-	IsDedicated bool   `json:"dedicated"`
-}
-
-func (s *Store) account(ctx context.Context) (a account, err error) {
+// isDedicated goes by the player's token. Firestore checks that; here it only picks a claim.
+func (s *Store) isDedicated(ctx context.Context) (bool, error) {
+	var claims struct {
+		Dedicated bool `json:"dedicated"`
+	}
 	token, err := s.token(ctx)
 	if parts := strings.Split(token, "."); len(parts) == 3 {
 		// Firestore will refuse a token that is malformed.
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
-		_ = json.Unmarshal(payload, &a)
+		_ = json.Unmarshal(payload, &claims)
 	}
-	return a, err
+	return claims.Dedicated, err
 }
 
 // save is where a room is stored.
@@ -65,6 +60,8 @@ type save struct {
 	*firestore.DocumentRef
 	// claim is for making that, if it doesn't exist.
 	claim claim
+	// earlier, unless nil, is where a game of the first release saves the same owner's room.
+	earlier *save
 }
 
 func (sv save) record(id string) *firestore.DocumentRef {
@@ -73,30 +70,26 @@ func (sv save) record(id string) *firestore.DocumentRef {
 
 // locate finds a room's save, or where it is to be made. It costs two reads.
 func (s *Store) locate(ctx context.Context, room entity.Room) (save, error) {
-	me, err := s.account(ctx)
+	isDedicated, err := s.isDedicated(ctx)
 	if err != nil {
 		return save{}, fmt.Errorf("getting the player's token: %w", err)
 	}
-	room.Owner = cmp.Or(room.Owner, me.Player)
 	read, err := s.db.GetAll(ctx, []*firestore.DocumentRef{s.byName(room), s.byOwner(room)})
 	if err != nil {
 		return save{}, explain(err)
 	}
-	byName, byOwner := read[0], read[1]
-	var named claim
-	_ = byName.DataTo(&named) // one that is missing or unreadable is nobody's
-	found := save{DocumentRef: byOwner.Ref, claim: claim{Game: room.Game, Room: room.Name, Owner: room.Owner}}
-	isOperators := named.Kept || me.IsDedicated && (byName.Exists() || !byOwner.Exists())
-	isFromFirstRelease := byName.Exists() && named.Owner == room.Owner && !byOwner.Exists()
-	if isOperators || isFromFirstRelease {
-		found.DocumentRef = byName.Ref
+	own := claim{Game: room.Game, Room: room.Name, Owner: room.Owner}
+	byName, byOwner := save{DocumentRef: read[0].Ref, claim: own}, save{DocumentRef: read[1].Ref, claim: own}
+	isNameOwners := read[0].Exists() && read[0].Data()["owner"] == room.Owner
+	switch {
+	case read[1].Exists() && isNameOwners:
+		byOwner.earlier = &byName
+	case read[1].Exists():
+	case isNameOwners || isDedicated || room.Owner == "":
+		// A keeper has one save of a name, whichever player happens to make the room.
+		return byName, nil
 	}
-	if me.IsDedicated && isOperators && !named.Kept {
-		// The first fails if the claim exists, and the second under the rules of the first release.
-		_, _ = byName.Ref.Create(ctx, found.claim)
-		_, _ = byName.Ref.Update(ctx, []firestore.Update{{Path: "kept", Value: true}})
-	}
-	return found, nil
+	return byOwner, nil
 }
 
 // Share lets other players save a room too, in place of those whom it was shared with before.

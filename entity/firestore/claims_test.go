@@ -4,6 +4,7 @@ package firestore
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,13 +31,15 @@ func (e emulator) evening(t *testing.T) evening {
 	return evening{Sim: meshtest.New(meshtest.Options{Seed: evenings, Start: start, MakerOwns: true}), t: t, emulator: e}
 }
 
-// add has a player join and add to the counter.
+// add has a player join and add to the counter. All but visitors have the store.
 func (ev evening) add(player string, cfg mesh.Config, amount string) *meshtest.Peer {
 	ev.t.Helper()
 	var err error
 	cfg.World, err = world.New(world.Spec{Entities: []world.Entity{{ID: "count", Class: "counter"}}})
 	must(ev.t, err)
-	cfg.Store = ev.emulator.as(ev.t, player)
+	if !strings.HasPrefix(player, "visitor") {
+		cfg.Store = ev.emulator.as(ev.t, player)
+	}
 	account := meshtest.Account{Player: player, Role: peer.Player}
 	if player == "keeper" {
 		account.Role = peer.Dedicated
@@ -95,10 +98,25 @@ func (e emulator) kept(t *testing.T) {
 		room := mesh.Config{Room: name}
 		expectCount(t, "the keeper", e.evening(t).add("keeper", room, "1"), saved+1)
 		together := e.evening(t)
-		if got := together.add("bo", room, "1").Entity("count").Int("value"); got != saved+2 {
-			t.Errorf("in %s, bo comes first and counts %d", name, got)
-		}
-		together.add("keeper", room, "1")
-		expectCount(t, "the keeper", e.evening(t).add("keeper", room, "1"), saved+4)
+		together.add("visitor", room, "0")
+		expectCount(t, "the keeper, in a visitor's room", together.add("keeper", room, "1"), saved+2)
+		expectCount(t, "the keeper", e.evening(t).add("keeper", room, "1"), saved+3)
 	}
+
+	room := mesh.Config{Room: "MANOR"}
+	e.evening(t).add("ada", room, "100")
+	e.evening(t).add("keeper", room, "1")
+	together := e.evening(t)
+	expectCount(t, "ada, after a keeper has used the name", together.add("ada", room, "1"), 101)
+	expectCount(t, "the keeper, in her room", together.add("keeper", room, "1"), 102)
+}
+
+func (e emulator) bothReleases(t *testing.T) {
+	room := mesh.Config{Room: "BOTH"}
+	first := e.evening(t)
+	first.add("ada", room, "1")
+	later := first.Now().UnixMilli()
+	e.put(t, room.Room, "count", later, thousand(later))
+	expectCount(t, "ada, after an evening on the first release", e.evening(t).add("ada", room, "1"), 1001)
+	expectCount(t, "ada", e.evening(t).add("ada", room, "1"), 1002)
 }

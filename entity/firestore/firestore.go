@@ -25,6 +25,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/newest"
 )
 
 // The documents. The names are hashed, since Firestore forbids some.
@@ -97,6 +98,18 @@ func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (fou
 	if err != nil {
 		return nil, err
 	}
+	var unread skipped
+	for from := &sv; from != nil; from = from.earlier {
+		more, err := s.load(ctx, *from, q, &unread)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
+	return newest.Records(found), unread.err()
+}
+
+func (s *Store) load(ctx context.Context, sv save, q entity.Query, unread *skipped) (found []*entity.Record, err error) {
 	var refs []*firestore.DocumentRef
 	placedIDs := map[string]string{} // by document
 	for _, id := range q.Placed {
@@ -112,7 +125,6 @@ func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (fou
 	if err != nil {
 		return nil, explain(err)
 	}
-	var unread skipped
 	for _, snapshot := range snapshots {
 		if !snapshot.Exists() {
 			continue
@@ -124,7 +136,7 @@ func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (fou
 		}
 		found = append(found, r)
 	}
-	return found, unread.err()
+	return found, nil
 }
 
 // maxCommit is the records, by their Size, that fit a request however their text

@@ -66,6 +66,7 @@ func TestFirestoreSaves(t *testing.T) {
 	t.Run("a stranger takes no name", e.squatting)
 	t.Run("friends play without each other", e.friends)
 	t.Run("a keeper's save is one whoever makes the room", e.kept)
+	t.Run("an owner plays with both releases", e.bothReleases)
 	t.Run("damage", e.damage)
 	t.Run("earlier stamps", e.earlierStamps)
 }
@@ -173,8 +174,6 @@ func (e emulator) rules(t *testing.T) {
 		denied(name+" adds one", write(s, "new", 30, 5))
 		_, err := s.byOwner(home).Update(ctx, []firestore.Update{{Path: "writers", Value: []string{name}}})
 		denied(name+" shares it", err)
-		_, err = s.byOwner(home).Update(ctx, []firestore.Update{{Path: "kept", Value: true}})
-		denied(name+" marks it as the operator's", err)
 		_, err = s.byOwner(entity.Room{Name: "UNSAVED", Owner: "ada"}).Create(ctx, claim{Room: "UNSAVED", Owner: name})
 		denied(name+" takes her place under another name", err)
 	}

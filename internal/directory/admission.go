@@ -60,6 +60,7 @@ type Applicant struct {
 	Password []byte
 	// Since is when it was first admitted, as Unix time.
 	Since time.Duration
+	now   time.Duration
 	// Instance is the signaler that it has reached.
 	Instance string
 	// MustExist is for a quick match that has found the room in a list.
@@ -71,7 +72,7 @@ type Applicant struct {
 // NewApplicant returns the sender of a hello at a Unix time, as a guest. The issuer checks
 // the ticket that it brings, if any. Uptime is how long the signaler has run.
 func NewApplicant(hello *signaling.Hello, issuer *ticket.Issuer, now, uptime time.Duration) Applicant {
-	a := Applicant{Hello: hello, Since: now}
+	a := Applicant{Hello: hello, Since: now, now: now}
 	if hello.Ticket == nil {
 		return a
 	}
@@ -91,6 +92,10 @@ func NewApplicant(hello *signaling.Hello, issuer *ticket.Issuer, now, uptime tim
 func (a Applicant) As(account Account) Applicant {
 	a.Account = account
 	a.Player = cmp.Or(account.Player, a.id().String())
+	// A ticket vouches for a player. One who was banned can't keep it and become another.
+	if a.Earlier != nil && a.Earlier.Player != a.Player {
+		a.Earlier, a.Password, a.Since = nil, nil, a.now
+	}
 	return a
 }
 

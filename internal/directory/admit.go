@@ -50,10 +50,9 @@ func (r *Room) yieldsTo(a Applicant, now time.Duration) bool {
 	if a.Earlier == nil || a.Earlier.Born == 0 || now >= r.Lobby.ForgottenAt+Amnesia {
 		return false
 	}
-	forgotten := uint64(max(r.Lobby.ForgottenAt.Microseconds(), 0))
-	isFromBefore := a.Earlier.Born <= forgotten
-	// Of two rooms from before, the earlier had ended.
-	return isFromBefore && (r.First > forgotten || r.First < a.Earlier.Born)
+	issuedAt := a.Earlier.IssuedAt()
+	// Of two rooms from before, the one that was there at the end has the later ticket.
+	return a.Earlier.Born != r.First && issuedAt <= r.Lobby.ForgottenAt && issuedAt > r.Lobby.LastSeenAt
 }
 
 // isResuming reports whether the applicant has been admitted to this very room, and not
@@ -93,6 +92,7 @@ func (r *Room) found(k Key, a Applicant, conn uint64, now time.Duration) *signal
 		made.Owner = cmp.Or(a.Owner, a.expectedOwner())
 		made.setUp(h, now)
 	default:
+		made.Lobby.OwnerSaves = h.Saves && made.Owner == a.Player
 		made.setUp(h, now)
 	}
 	if refusal := made.vetOwner(a); refusal != nil {
@@ -106,6 +106,7 @@ func (r *Room) found(k Key, a Applicant, conn uint64, now time.Duration) *signal
 func (r *Room) restore(a Applicant, now time.Duration) {
 	r.Owner, r.Capacity = a.Earlier.Owner, a.Earlier.Capacity
 	r.Lobby.RestoredAt = now
+	r.Lobby.OwnerSaves = a.Earlier.OwnerSaves
 	if a.Earlier.Born != 0 {
 		r.First, r.Password = a.Earlier.Born, a.Password
 	}
@@ -225,16 +226,25 @@ func (r *Room) makeSpace(a Applicant) *signaling.Refusal {
 	return signaling.Refuse(signaling.RoomFull, fmt.Sprintf("all %d places are taken", r.Limit()))
 }
 
+// noteTicket keeps how late a room that was lost is known to have been there.
+func (r *Room) noteTicket(earlier *ticket.Claims) {
+	if issuedAt := earlier.IssuedAt(); issuedAt <= r.Lobby.ForgottenAt {
+		r.Lobby.LastSeenAt = max(r.Lobby.LastSeenAt, issuedAt)
+	}
+}
+
 // seat gives the applicant its place.
 func (r *Room) seat(k Key, a Applicant, conn uint64, now time.Duration) Admission {
 	isResuming, since := r.isResuming(a), r.sinceOf(a)
 	member := Member{
 		Person:    a.in(r.Owner),
-		ArrivedAt: now.Microseconds(),
+		ArrivedAt: max(now.Microseconds(), since*1000),
+		CanLead:   a.Hello.Capabilities.Has(signaling.Lobbies),
 		Place:     Place{Conn: conn, Instance: a.Instance, Player: PlayerTag(a.Player)},
 	}
-	if isResuming && since != 0 {
-		member.ArrivedAt = since * 1000
+	if isResuming {
+		member.ArrivedAt = cmp.Or(a.Earlier.Arrived, member.ArrivedAt)
+		r.noteTicket(a.Earlier)
 	}
 	previous := r.Places[a.id()]
 	r.Last, r.Places[a.id()] = conn, member.Place
@@ -244,25 +254,28 @@ func (r *Room) seat(k Key, a Applicant, conn uint64, now time.Duration) Admissio
 		r.noteNewcomer(member, now)
 	}
 	r.enlist(member, now)
-	r.noteInsider(a.Player, now)
+	r.noteInsider(member.Place.Player, now)
 	r.reserve(a, now)
 	status := r.Status()
 	return Admission{
-		Attendee: Attendee{Member: member, Born: r.First, AdmittedAt: since, HearsLobby: a.Hello.Capabilities.Has(signaling.Lobbies)},
+		Attendee: Attendee{Member: member, Born: r.First, AdmittedAt: since, HearsLobby: member.CanLead},
 		Previous: previous,
 		Room:     status,
 		password: r.Password,
 		Claims: ticket.Claims{
-			Game:     k.Game,
-			Room:     r.Lobby.Name,
-			Born:     r.First,
-			Owner:    r.Owner,
-			Capacity: r.Capacity,
-			Terms:    digestOf(r.Terms),
-			Key:      a.Hello.Key,
-			Player:   a.Player,
-			Role:     member.Role,
-			Since:    since,
+			Game:       k.Game,
+			Room:       r.Lobby.Name,
+			Born:       r.First,
+			Owner:      r.Owner,
+			Capacity:   r.Capacity,
+			Terms:      digestOf(r.Terms),
+			Key:        a.Hello.Key,
+			Player:     a.Player,
+			Role:       member.Role,
+			Since:      since,
+			Arrived:    member.ArrivedAt,
+			Issued:     now.Microseconds(),
+			OwnerSaves: r.Lobby.OwnerSaves,
 		},
 	}
 }

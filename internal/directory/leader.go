@@ -31,6 +31,10 @@ type Lobby struct {
 	// when this one was made again from a ticket. Both are Unix times, or zero.
 	ForgottenAt time.Duration `json:"forgottenAt,omitempty"`
 	RestoredAt  time.Duration `json:"restoredAt,omitempty"`
+	// LastSeenAt is when the latest ticket from before that was issued, of those that have come back.
+	LastSeenAt time.Duration `json:"lastSeenAt,omitempty"`
+	// OwnerSaves is as in a ticket.
+	OwnerSaves bool `json:"ownerSaves,omitempty"`
 
 	// Members are those with the best claim to lead, at most [signaling.MaxRoster], best first.
 	Members []Member    `json:"members,omitempty"`
@@ -46,6 +50,8 @@ type Member struct {
 	// ArrivedAt is in Unix microseconds.
 	ArrivedAt int64 `json:"arrivedAt"`
 	Place     Place `json:"place"`
+	// CanLead is false for a peer of the first release, which can give no order.
+	CanLead bool `json:"canLead,omitempty"`
 	// AwayAt is the Unix time from which it can't lead, or zero.
 	AwayAt time.Duration `json:"awayAt,omitempty"`
 }
@@ -81,7 +87,7 @@ func (r *Room) Status() *Status {
 
 func (s *Status) isOwners(m Member) bool { return m.Player == s.Owner || m.Role == peer.Owner }
 
-// compare puts first the peer that was handed the lead, then the owner's, and then the rest by arrival.
+// compare puts first the peer that was handed the lead, then the owner's, then those who can give orders, each by arrival.
 func (s *Status) compare(a, b Member) int {
 	chosen := s.Notices.Settings().Chosen
 	class := func(m Member) int {
@@ -90,14 +96,16 @@ func (s *Status) compare(a, b Member) int {
 			return 0
 		case s.isOwners(m):
 			return 1
+		case m.CanLead:
+			return 2
 		}
-		return 2
+		return 3
 	}
 	return cmp.Or(cmp.Compare(class(a), class(b)), cmp.Compare(a.ArrivedAt, b.ArrivedAt), a.Peer.Compare(b.Peer))
 }
 
-// undecidedUntil is when all will be back in a room that has been restored. Before that only
-// the owner may lead, since the first to return may be one whose ban is yet to come back.
+// undecidedUntil is when all will be back in a room that has been restored. Before that nobody
+// leads unless the owner is, since the first to return may be one whose ban is yet to come back.
 func (s *Status) undecidedUntil() time.Duration {
 	if s.RestoredAt == 0 {
 		return 0
@@ -108,7 +116,8 @@ func (s *Status) undecidedUntil() time.Duration {
 // leader returns who leads at a Unix time, if anyone does.
 func (s *Status) leader(now time.Duration) (Member, bool) {
 	i := slices.IndexFunc(s.Members, func(m Member) bool { return m.isPresent(now) })
-	if i < 0 || now < s.undecidedUntil() && !s.isOwners(s.Members[i]) && s.Members[i].Peer != s.Notices.Settings().Chosen {
+	isUndecided := now < s.undecidedUntil() && !slices.ContainsFunc(s.Members, s.isOwners)
+	if i < 0 || isUndecided {
 		return Member{}, false
 	}
 	return s.Members[i], true

@@ -94,6 +94,17 @@ func (r *Room) reserve(a Applicant, now time.Duration) {
 	}
 }
 
+// giveBackReservation keeps a leaver's place for its party, which may well ask again at once.
+func (r *Room) giveBackReservation(id peer.ID, now time.Duration) {
+	for i := range r.Lobby.Reservations {
+		res := &r.Lobby.Reservations[i]
+		if at := slices.Index(res.Arrived, id); at >= 0 {
+			res.Arrived = slices.Delete(res.Arrived, at, at+1)
+			r.Lobby.touch(now)
+		}
+	}
+}
+
 // Rendezvous names the room that those with one wish are to try next. It is how
 // people who ask at the same moment, at any instances, choose the same.
 type Rendezvous struct {

@@ -67,24 +67,21 @@ func (r *Room) mayBePresent(id peer.ID, now time.Duration) bool {
 }
 
 func (r *Room) remove(leader Member, o *signaling.Order, verdict lobby.Verdict, now time.Duration) *signaling.Refusal {
-	isDedicated := func(m Member) bool { return m.Player == o.Player && m.Role == peer.Dedicated }
+	hasRole := func(role peer.Role) bool {
+		return slices.ContainsFunc(r.Lobby.Members, func(m Member) bool { return m.Player == o.Player && m.Role == role })
+	}
 	switch {
 	case o.Player == leader.Player:
 		return cannot("that is the leader's own player")
-	case o.Player == r.Owner:
+	case o.Player == r.Owner || hasRole(peer.Owner):
 		return cannot("the room's owner can't be removed")
-	case slices.ContainsFunc(r.Lobby.Members, isDedicated):
+	case hasRole(peer.Dedicated):
 		return cannot("a dedicated peer can't be removed")
 	case r.Lobby.Notices.About(o.Player).Verdict == lobby.Banned:
 		return nil
 	case !r.decide(lobby.Notice{Player: o.Player, Verdict: verdict, Name: o.Name, Reason: o.Reason}, now):
 		return cannot("the room has %d bans, which is the limit; lift one first", lobby.MaxRemovals)
 	}
-	gone := r.placesOf(o.Player)
-	maps.DeleteFunc(r.Places, func(id peer.ID, _ Place) bool {
-		_, isGone := gone[id]
-		return isGone
-	})
 	return nil
 }
 
@@ -107,20 +104,37 @@ func (r *Room) Post(n lobby.Notice, now time.Duration) bool {
 	if !isNews {
 		return false
 	}
+	isNewlyLocked := board.Settings().Locked && !l.Notices.Settings().Locked
 	l.Notices = board
 	l.Members = slices.DeleteFunc(l.Members, func(m Member) bool { return n.Excludes(m.Info(), m.ArrivedAt/1000) })
 	l.Insiders = slices.DeleteFunc(l.Insiders, func(tag string) bool { return !board.Settings().Locked || tag == PlayerTag(n.Player) })
-	for _, m := range l.Members {
-		r.noteInsider(m.Player, now)
+	if isNewlyLocked {
+		r.noteInsiders(now)
 	}
 	r.rank()
 	l.touch(now)
 	return true
 }
 
-// noteInsider lets a player who is in a locked room come back after a crash.
-func (r *Room) noteInsider(player string, now time.Duration) {
-	l, tag := &r.Lobby, PlayerTag(player)
+// noteInsiders takes down who is in the room. A place may still be that of a player who has just been removed.
+func (r *Room) noteInsiders(now time.Duration) {
+	isRemoved := map[string]bool{"": true}
+	for _, n := range r.Lobby.Notices {
+		isRemoved[PlayerTag(n.Player)] = true
+	}
+	for _, m := range r.Lobby.Members {
+		r.noteInsider(m.Place.Player, now)
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(r.Places), peer.ID.Compare) {
+		if tag := r.Places[id].Player; !isRemoved[tag] {
+			r.noteInsider(tag, now)
+		}
+	}
+}
+
+// noteInsider lets the player with some tag, who is in a locked room, come back after a crash.
+func (r *Room) noteInsider(tag string, now time.Duration) {
+	l := &r.Lobby
 	if l.Notices.Settings().Locked && len(l.Insiders) < maxInsiders && !slices.Contains(l.Insiders, tag) {
 		l.Insiders = append(l.Insiders, tag)
 		l.touch(now)

@@ -137,6 +137,9 @@ func (r *Room) Release(s Seat, now time.Duration, forGood bool) (isChanged bool)
 		r.Places[s.Peer] = place
 		isChanged = true
 	}
+	if isChanged && forGood {
+		r.giveBackReservation(s.Peer, now)
+	}
 	if m := r.Lobby.member(s.Peer); m != nil && m.Place.Conn == s.Conn {
 		m.Place.Until = until
 		m.AwayAt = cmp.Or(m.AwayAt, min(now+leaderGrace, until))

@@ -90,6 +90,8 @@ type Hello struct {
 	// Owner is the player whose room it must be, and MustOwn says that this is the sender.
 	Owner   string `json:"owner,omitempty"`
 	MustOwn bool   `json:"mustOwn,omitempty"`
+	// Saves says that the peer has a store.
+	Saves bool `json:"saves,omitempty"`
 	// Settings are for a room that this Hello makes. A quick match looks for their tags.
 	Settings lobby.Settings `json:"settings,omitzero"`
 	// Party is for a quick match.

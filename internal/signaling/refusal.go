@@ -37,6 +37,9 @@ type Refusal struct {
 // Refuse returns a Refusal.
 func Refuse(code Code, reason string) *Refusal { return &Refusal{Code: code, Reason: reason} }
 
+// IsRemoval reports whether the refusal, which may be nil, is for a kick or a ban.
+func (r *Refusal) IsRemoval() bool { return r != nil && (r.Code == Kicked || r.Code == Banned) }
+
 func (r *Refusal) Error() string { return r.Reason }
 
 // Admit says why a peer that has these terms can't join a room that has t, or

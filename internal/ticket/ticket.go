@@ -51,8 +51,13 @@ type Claims struct {
 	Capacity int    `json:"capacity,omitempty"`
 	Terms    []byte `json:"terms,omitempty"`
 	Password Sealed `json:"password,omitempty"`
+	// OwnerSaves says that the room was made by its owner, with a store.
+	OwnerSaves bool `json:"ownerSaves,omitempty"`
 	// Since is when the peer was first admitted, in Unix milliseconds. It can be no more senior.
 	Since int64 `json:"since,omitempty"`
+	// Arrived is when it first entered this birth of the room, and Issued when it last did, in Unix microseconds.
+	Arrived int64 `json:"arrived,omitempty"`
+	Issued  int64 `json:"issued,omitempty"`
 	// Expires is in Unix seconds.
 	Expires int64 `json:"expires"`
 }
@@ -60,8 +65,13 @@ type Claims struct {
 // HasExpired reports whether the ticket has, at a Unix time.
 func (c Claims) HasExpired(now time.Duration) bool { return int64(now/time.Second) >= c.Expires }
 
-// IssuedAt returns when the ticket was, as Unix time, rounded down to the second.
-func (c Claims) IssuedAt() time.Duration { return time.Duration(c.Expires)*time.Second - Life }
+// IssuedAt returns when the ticket was, as Unix time. For one of the first release it is rounded down to the second.
+func (c Claims) IssuedAt() time.Duration {
+	if c.Issued != 0 {
+		return time.Duration(c.Issued) * time.Microsecond
+	}
+	return time.Duration(c.Expires)*time.Second - Life
+}
 
 // SharesBirth reports whether two tickets are for one and the same room, as far as they say.
 func (c Claims) SharesBirth(other Claims) bool {

@@ -112,7 +112,6 @@ func TestAGuestsKickDoesNothing(t *testing.T) {
 
 func TestAKickClearsEveryScreenAndThePlayerMayComeBack(t *testing.T) {
 	overSeeds(t, func(s *story, _ *rand.Rand) {
-		s.net.MakerOwns = true
 		s.SetNetwork(netem.Cellular())
 		ada, eve, bo := s.player("ada", cellar), s.player("eve", hall), s.player("bo", hall)
 		window := s.player("eve", hall)
@@ -138,7 +137,7 @@ func TestAKickClearsEveryScreenAndThePlayerMayComeBack(t *testing.T) {
 		if !bo.sees(back) {
 			s.t.Error("bo doesn't see her again")
 		}
-	})
+	}, makerOwns)
 }
 
 func TestABanHoldsForThePlayerUntilItIsLifted(t *testing.T) {
@@ -164,7 +163,6 @@ func TestABanHoldsForThePlayerUntilItIsLifted(t *testing.T) {
 // Her accomplice ignores notices too, like a peer of the first release, and so will carry and introduce her.
 func TestABannedClientThatIgnoresTheNoticeGetsNoLink(t *testing.T) {
 	overSeeds(t, func(s *story, random *rand.Rand) {
-		s.net.MakerOwns = true
 		ada, bo, cy := s.player("ada", hall), s.player("bo", hall), s.player("cy", cellar)
 		eve, accomplice := s.player("eve", hall), s.player("accomplice", hall)
 		eve.machine.IgnoresNotices, accomplice.machine.IgnoresNotices = true, true
@@ -197,23 +195,24 @@ func TestABannedClientThatIgnoresTheNoticeGetsNoLink(t *testing.T) {
 		if len(late.Lobby().Bans) != 1 || !errors.Is(errors.Join(eve.Err(), eve.Directory()), mesh.ErrBanned) {
 			s.t.Errorf("after a restart the bans are %v, and eve's signaler says %v", late.Lobby().Bans, eve.Directory())
 		}
-	})
+	}, makerOwns)
 }
 
 func TestPeersPassABanOnWhileTheSignalerIsDown(t *testing.T) {
-	s := newStory(t, makerOwns)
-	ada, bo, eve := s.player("ada", hall), s.player("bo", hall), s.player("eve", hall)
-	bo.Unplug(true)
-	eve.Unplug(true)
-	must(t, ada.Ban(eve.Self(), "spam"))
-	s.Run(500 * ms)
-	s.StopSignaler()
-	bo.Unplug(false)
-	eve.Unplug(false)
-	s.within(5*time.Second, "word getting round", func() bool { return !bo.sees(eve) && len(events[mesh.Removed](eve)) == 1 })
-	if got := events[mesh.Removed](eve)[0]; got != (mesh.Removed{Reason: mesh.Banned, Message: "spam"}) {
-		t.Errorf("eve is told %+v", got)
-	}
+	overSeeds(t, func(s *story, _ *rand.Rand) {
+		ada, bo, eve := s.player("ada", hall), s.player("bo", hall), s.player("eve", hall)
+		bo.Unplug(true)
+		eve.Unplug(true)
+		must(s.t, ada.Ban(eve.Self(), "spam"))
+		s.Run(500 * ms)
+		s.StopSignaler()
+		bo.Unplug(false)
+		eve.Unplug(false)
+		s.within(5*time.Second, "word getting round", func() bool { return !bo.sees(eve) && len(events[mesh.Removed](eve)) == 1 })
+		if got := events[mesh.Removed](eve)[0]; got != (mesh.Removed{Reason: mesh.Banned, Message: "spam"}) {
+			s.t.Errorf("eve is told %+v", got)
+		}
+	}, makerOwns)
 }
 
 func TestOneWhoWasKickedWhileAsleepIsToldOnWaking(t *testing.T) {
@@ -229,7 +228,6 @@ func TestOneWhoWasKickedWhileAsleepIsToldOnWaking(t *testing.T) {
 
 func TestALeaderWhoCrashesIsReplacedAndTheOwnerLeadsAgain(t *testing.T) {
 	overSeeds(t, func(s *story, random *rand.Rand) {
-		s.net.MakerOwns = true
 		ada, bo, cy := s.player("ada", hall), s.player("bo", cellar), s.player("cy", hall)
 		s.Run(upTo(3*time.Second, random))
 		ada.Unplug(random.IntN(2) == 0)
@@ -242,12 +240,11 @@ func TestALeaderWhoCrashesIsReplacedAndTheOwnerLeadsAgain(t *testing.T) {
 		if got := len(events[mesh.LeaderChanged](cy)); got != 4 {
 			s.t.Errorf("cy has been told of %d leaders", got)
 		}
-	})
+	}, makerOwns)
 }
 
 func TestNeitherACutSocketNorARestartChangesTheLeader(t *testing.T) {
 	overSeeds(t, func(s *story, _ *rand.Rand) {
-		s.net.MakerOwns = true
 		ada, bo, cy := s.player("ada", hall), s.player("bo", hall), s.player("cy", hall)
 		ada.Close()
 		s.awaitLeader(time.Second, bo, bo, cy)
@@ -264,29 +261,30 @@ func TestNeitherACutSocketNorARestartChangesTheLeader(t *testing.T) {
 		if got := s.player("late", hall).Lobby().Tags["stage"]; got != "2" {
 			s.t.Errorf("the order that was given on a cut socket has left the stage at %q", got)
 		}
-	})
+	}, makerOwns)
 }
 
 func TestALockKeepsOutStrangersButNotThoseWhoWereIn(t *testing.T) {
-	s := newStory(t, makerOwns)
-	ada, bo, eve := s.player("ada", hall), s.player("bo", hall), s.player("eve", hall)
-	must(t, ada.SetLocked(true))
-	must(t, ada.Kick(eve.Self(), ""))
-	s.Run(time.Second)
-	s.expectRefusal("cy", mesh.Config{}, mesh.ErrLocked)
-	s.expectRefusal("eve", mesh.Config{}, mesh.ErrLocked)
-	bo.Crash()
-	s.Run(time.Minute)
-	if !s.player("bo", hall).Lobby().Locked {
-		t.Error("bo isn't told of the lock")
-	}
-	s.StopSignaler()
-	s.StartSignaler()
-	s.Run(5 * time.Second)
-	s.expectRefusal("cy", mesh.Config{}, mesh.ErrLocked)
-	must(t, ada.SetLocked(false))
-	s.Run(time.Second)
-	s.player("cy", hall)
+	overSeeds(t, func(s *story, _ *rand.Rand) {
+		ada, bo, eve := s.player("ada", hall), s.player("bo", hall), s.player("eve", hall)
+		must(s.t, ada.SetLocked(true))
+		must(s.t, ada.Kick(eve.Self(), ""))
+		s.Run(time.Second)
+		s.expectRefusal("cy", mesh.Config{}, mesh.ErrLocked)
+		s.expectRefusal("eve", mesh.Config{}, mesh.ErrLocked)
+		bo.Crash()
+		s.Run(time.Minute)
+		if !s.player("bo", hall).Lobby().Locked {
+			s.t.Error("bo isn't told of the lock")
+		}
+		s.StopSignaler()
+		s.StartSignaler()
+		s.Run(5 * time.Second)
+		s.expectRefusal("cy", mesh.Config{}, mesh.ErrLocked)
+		must(s.t, ada.SetLocked(false))
+		s.Run(time.Second)
+		s.player("cy", hall)
+	}, makerOwns)
 }
 
 func TestAnOrderThatCannotBeCarriedOutSaysWhy(t *testing.T) {
@@ -323,6 +321,11 @@ func TestInALargeRoomTheLongestThereLeads(t *testing.T) {
 		all = append(all, s.arrive(Account{}, mesh.Config{Name: fmt.Sprint(i), Spectator: true}, motion.Vec{X: 1000}))
 		s.Run(200 * ms)
 	}
+	last := s.knock("last", mesh.Config{}, hall)
+	must(t, all[0].SetLocked(true))
+	s.Run(time.Second)
+	last.Crash()
+	must(t, s.knock("last", mesh.Config{}, hall).Err())
 	for _, a := range all[:signaling.MaxRoster] {
 		a.Close()
 	}

@@ -223,7 +223,6 @@ func TestASaveOpensHoweverItsNameWasTyped(t *testing.T) {
 
 func TestARoomIsAsItWasAfterARestartWhoeverComesFirst(t *testing.T) {
 	overSeeds(t, func(s *story, random *rand.Rand) {
-		s.net.MakerOwns = true
 		room := mesh.Config{Password: "sesame"}
 		ada, bo := s.knock("ada", room, hall), s.knock("bo", room, hall)
 		s.StopSignaler()
@@ -239,33 +238,93 @@ func TestARoomIsAsItWasAfterARestartWhoeverComesFirst(t *testing.T) {
 		if ada.Self().Role != peer.Owner || !ada.Leads() || !errors.Is(errors.Join(eve.Err(), eve.Directory()), mesh.ErrWrongPassword) {
 			s.t.Errorf("ada is %v, and eve is at %v", ada.Self().Role, eve.Directory())
 		}
-	})
+	}, makerOwns)
 }
 
 func TestPeersRefuseATicketOfAnEarlierRoom(t *testing.T) {
-	s := newStory(t, makerOwns)
-	ada := s.player("ada", hall)
-	s.Run(time.Second)
-	for born, isRefused := range map[string]bool{"earlier": true, "none": false} {
-		bo := s.arrive(Account{Player: "bo"}, mesh.Config{Name: "bo", Spectator: true}, cellar)
-		s.settle()
-		before := ada.Stats().Drops.Of(stats.Forged)
-		// His changed client shows another ticket than the one that he was given.
-		bo.machine.Session.Peek(func(n *node.Node) {
-			claims := n.State().Signaler.Claims
-			claims.Role, claims.Born = peer.Owner, map[string]uint64{"earlier": claims.Born - 1}[born]
-			n.State().Signaler.Ticket = new(ticket.NewIssuer("simulated").Issue(claims, time.Duration(s.Now().UnixNano())))
-		})
-		must(t, bo.Watch("hall", true))
-		s.Run(10 * time.Second)
-		if wasRefused := ada.Stats().Drops.Of(stats.Forged) > before; wasRefused != isRefused || ada.isLinkedTo(bo) == isRefused {
-			t.Errorf("with the birth %s, he is refused: %t", born, wasRefused)
+	overSeeds(t, func(s *story, _ *rand.Rand) {
+		ada := s.player("ada", hall)
+		s.Run(time.Second)
+		for born, isRefused := range map[string]bool{"earlier": true, "none": false} {
+			bo := s.arrive(Account{Player: "bo"}, mesh.Config{Name: "bo", Spectator: true}, cellar)
+			s.settle()
+			before := ada.Stats().Drops.Of(stats.Forged)
+			// His changed client shows another ticket than the one that he was given.
+			bo.machine.Session.Peek(func(n *node.Node) {
+				claims := n.State().Signaler.Claims
+				claims.Role, claims.Born = peer.Owner, map[string]uint64{"earlier": claims.Born - 1}[born]
+				n.State().Signaler.Ticket = new(ticket.NewIssuer("simulated").Issue(claims, time.Duration(s.Now().UnixNano())))
+			})
+			must(s.t, bo.Watch("hall", true))
+			s.Run(10 * time.Second)
+			if wasRefused := ada.Stats().Drops.Of(stats.Forged) > before; wasRefused != isRefused || ada.isLinkedTo(bo) == isRefused {
+				s.t.Errorf("with the birth %s, he is refused: %t", born, wasRefused)
+			}
+			bo.Close()
 		}
-		bo.Close()
+	}, makerOwns)
+}
+
+func TestAPartyThatAsksAgainAtOnceStaysWhole(t *testing.T) {
+	s := newStory(t, makerOwns)
+	party := mesh.Config{Quick: true, Capacity: 3, Party: mesh.Party{Key: "ours", Size: 2}}
+	s.match(1, mesh.Config{Capacity: 3})
+	for _, a := range []*actor{s.knock("ada", party, hall), s.knock("bo", party, hall)} {
+		a.Close()
+	}
+	s.match(1, mesh.Config{Capacity: 3})
+	if rooms := s.match(2, party); rooms[0] != rooms[1] {
+		t.Errorf("they are in %v", rooms)
 	}
 }
 
-func TestAStrangersRoomIsNotPlayedOverTheSave(t *testing.T) {
+// evenings returns a function that starts a story a day after the last.
+func evenings(t *testing.T) func() *story {
+	day := 0
+	return func() *story {
+		day++
+		return newStory(t, makerOwns, func(_ *world.Spec, o *Options) { o.Start = time.Unix(0, int64(sim.Epoch)).AddDate(0, 0, day) })
+	}
+}
+
+// adds has a player join with a store, which may be nil, and add to the count.
+func (s *story) adds(name string, store entity.Store, amount string) *actor {
+	s.t.Helper()
+	a := s.knock(name, mesh.Config{Store: store}, hall)
+	s.settle()
+	a.does("count", "Add", amount)
+	s.settle()
+	return a
+}
+
+func TestAStrangersSaveOfTheSameNameNeverReplacesTheOwners(t *testing.T) {
+	next, hers, his := evenings(t), &Store{}, &Store{}
+	next().adds("ada", hers, "1000")
+	s := next()
+	s.adds("eve", his, "1")
+	s.expect("count", "value", entity.Int(2), s.adds("ada", hers, "1"))
+	s = next()
+	ada := s.adds("ada", hers, "1")
+	s.expect("count", "value", entity.Int(1002), ada, s.adds("eve", his, "1"))
+	s = next()
+	s.expect("count", "value", entity.Int(3), s.adds("eve", his, "1"))
+}
+
+func TestAFriendWhoOpensTheRoomFirstLosesNobodysProgress(t *testing.T) {
+	for name, his := range map[string]entity.Store{"with a copy": &Store{}, "without a store": nil} {
+		t.Run(name, func(t *testing.T) {
+			next, hers := evenings(t), &Store{}
+			stores := map[string]entity.Store{"ada": hers, "bo": his}
+			for day, order := range [][]string{{"ada", "bo"}, {"bo", "ada"}, {"ada", "bo"}} {
+				s := next()
+				s.knock(order[0], mesh.Config{Store: stores[order[0]]}, hall)
+				s.expect("count", "value", entity.Int(int64(day+1)), s.adds(order[1], stores[order[1]], "1"))
+			}
+		})
+	}
+}
+
+func TestAGameCanSayWhoseRoomItExpects(t *testing.T) {
 	s := newStory(t, makerOwns)
 	store := savedAt(t, 1000, -1)
 	eve := s.knock("eve", mesh.Config{Store: &Store{}}, hall)

@@ -22,6 +22,7 @@ type Store struct {
 	fault   StoreFault
 	shared  bool
 	records map[storeKey]entity.Filed
+	owners  map[storeKey]string
 }
 
 type storeKey struct{ game, room, id string }
@@ -52,6 +53,21 @@ func (s *Store) SetShared(shared bool) { s.shared = shared }
 
 // Shared implements [entity.SharedStore].
 func (s *Store) Shared() bool { return s.shared }
+
+// Claim implements [entity.OwnedStore].
+func (s *Store) Claim(ctx context.Context, room entity.Room) (owner string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fault == StoreDown {
+		return "", errStore
+	}
+	if s.owners == nil {
+		s.owners = map[storeKey]string{}
+	}
+	k := storeKey{game: room.Game, room: room.Name}
+	s.owners[k] = cmp.Or(s.owners[k], room.Owner)
+	return s.owners[k], ctx.Err()
+}
 
 // Load implements [entity.Store].
 func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (found []*entity.Record, err error) {

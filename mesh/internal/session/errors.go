@@ -38,7 +38,7 @@ var (
 
 // Refused returns the error that a game sees for a signaler's refusal.
 func Refused(r *signaling.Refusal) error {
-	if r.Code == signaling.Kicked || r.Code == signaling.Banned {
+	if r.IsRemoval() {
 		return &RemovedError{IsBanned: r.Code == signaling.Banned, Reason: wire.Reason(r.Remark)}
 	}
 	kind := cmp.Or(map[signaling.Code]error{

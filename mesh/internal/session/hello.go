@@ -37,11 +37,14 @@ func (s *Session) Hello(challenge *signaling.Challenge, who Credentials) (*signa
 	}
 	h.Prove(s.key, challenge.Nonce)
 	h.Token = who.Token
-	switch {
-	case who.GuestKey == nil:
-	case hasLobbies:
+	if who.GuestKey == nil || who.Token != "" {
+		return &h, nil
+	}
+	// A session that an old signaler knew by a token stays that player through an upgrade.
+	s.isGuestByToken = s.isGuestByToken || !hasLobbies && st.Signaler.Ticket == nil
+	if hasLobbies && !s.isGuestByToken {
 		h.Guest = signaling.NewGuest(who.GuestKey, h.Key, challenge.Nonce)
-	case h.Token == "":
+	} else {
 		h.Token = signaling.GuestToken(who.GuestKey, who.Host)
 	}
 	return &h, nil

@@ -72,6 +72,7 @@ type Session struct {
 	inputs         map[uint32]pendingInput
 	left           chan struct{} // closed once the node has
 	hasLeft        bool
+	isGuestByToken bool
 	undelivered    undelivered
 	turnQuietUntil time.Duration // no further refusal by TURN is reported before then
 

@@ -19,7 +19,9 @@ type Settings struct {
 	Hello   signaling.Hello
 	Network Network
 	Store   entity.Store
-	Logger  *slog.Logger // may be nil
+	// OwnedStore is the Store, if that remembers whose its saves are.
+	OwnedStore entity.OwnedStore
+	Logger     *slog.Logger // may be nil
 }
 
 // Network is the part of the settings that a driver goes by.

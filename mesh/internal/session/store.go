@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -20,43 +19,17 @@ import (
 const storeTimeout = 15 * time.Second
 
 func (s *Session) load(e state.Load) {
-	spellings := signaling.Spellings(s.node.State().Signaler.Claims.Room, s.settings.Hello.Room)
+	shelf := s.shelf()
 	s.driver.Go(storeTimeout, func(ctx context.Context) func(*node.Node) {
-		records, err := loadSpellings(ctx, s.settings.Store, e, spellings)
+		records, err := shelf.load(ctx, e.Room, e.Query)
 		return func(n *node.Node) { n.Loaded(e.Zone, records, err) }
 	})
 }
 
-// loadSpellings returns the newest record of each entity under any spelling of the room's name.
-// The first release saved a room under its name as that was typed. Most names have one spelling.
-func loadSpellings(ctx context.Context, store entity.Store, e state.Load, spellings []string) (records []*entity.Record, skipped error) {
-	indexes := map[string]int{}
-	for _, name := range spellings {
-		room := e.Room
-		room.Name = name
-		found, err := store.Load(ctx, room, e.Query)
-		if _, isPartial := errors.AsType[*entity.SkippedError](err); err != nil && !isPartial {
-			return nil, err
-		}
-		skipped = cmp.Or(skipped, err)
-		for _, r := range found {
-			if r == nil {
-				continue
-			}
-			if i, isKnown := indexes[r.ID]; !isKnown {
-				indexes[r.ID] = len(records)
-				records = append(records, r)
-			} else if r.Stamp.Compare(records[i].Stamp) > 0 {
-				records[i] = r
-			}
-		}
-	}
-	return records, skipped
-}
-
 func (s *Session) save(e state.Save) {
+	shelf := s.shelf()
 	s.driver.Go(storeTimeout, func(ctx context.Context) func(*node.Node) {
-		err := s.settings.Store.Save(ctx, e.Room, slices.Clone(e.Batch))
+		err := shelf.save(ctx, e.Room, e.Batch)
 		return func(n *node.Node) { n.Saved(err) }
 	})
 }
@@ -72,6 +45,7 @@ type savedAs struct {
 func (s *Session) saveRest(earlier map[savedAs]bool) (tried map[savedAs]bool) {
 	s.mu.Lock()
 	rest, status, role := s.node.Unsaved(), s.node.SaveStatus(), s.node.State().Self.Role
+	shelf := s.shelf()
 	s.mu.Unlock()
 	if earlier != nil {
 		rest.Batch = slices.DeleteFunc(rest.Batch, func(f entity.Filed) bool { return earlier[savedAs{f.ID, f.Stamp}] })
@@ -84,7 +58,7 @@ func (s *Session) saveRest(earlier map[savedAs]bool) (tried map[savedAs]bool) {
 	err := s.driver.Insist(func(ctx context.Context) error {
 		for len(rest.Batch) > 0 {
 			n := min(len(rest.Batch), entity.MaxBatch)
-			err := s.settings.Store.Save(ctx, rest.Room, slices.Clone(rest.Batch[:n]))
+			err := shelf.save(ctx, rest.Room, rest.Batch[:n])
 			switch skipped, isPartial := errors.AsType[*entity.SkippedError](err); {
 			case isPartial:
 				status.Lost += len(skipped.IDs)

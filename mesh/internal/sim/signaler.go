@@ -94,6 +94,10 @@ func (s *Sim) send(to directory.Seat, m *signaling.Message) {
 	case m.Refusal != nil:
 		delete(s.sockets, to)
 		k.toPeerAside(func(*node.Node) { k.peer.refused(m.Refusal) })
+		if m.Refusal.IsRemoval() {
+			k.saidBye = true
+			s.After(0, k.release)
+		}
 	case m.Leadership != nil || m.Notice != nil || m.Outcome != nil:
 		k.toPeerAside(news)
 	default:

@@ -1,0 +1,73 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/newest"
+	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+)
+
+// shelf is the store, and what decides the names that the room has in it.
+type shelf struct {
+	store entity.Store
+	owned entity.OwnedStore // may be nil
+	// spellings are those of the room's name, the normal one first. The first release saved
+	// a room under its name as that was typed. Most names have one.
+	spellings []string
+	// visitor is this peer's player, if the room is that of another who has a save of it.
+	visitor string
+}
+
+// shelf is called with the mutex held.
+func (s *Session) shelf() shelf {
+	claims := &s.node.State().Signaler.Claims
+	sh := shelf{store: s.settings.Store, owned: s.settings.OwnedStore, spellings: signaling.Spellings(claims.Room, s.settings.Hello.Room)}
+	if claims.OwnerSaves && claims.Owner != claims.Player && !state.MayKeep(claims.Role) {
+		sh.visitor = claims.Player
+	}
+	return sh
+}
+
+// names returns those to load from. The first is also the one to save under.
+func (sh shelf) names(ctx context.Context, room entity.Room) ([]string, error) {
+	if sh.owned == nil {
+		return sh.spellings, nil
+	}
+	owner, err := sh.owned.Claim(ctx, room)
+	if isOverOwnSave := sh.visitor != "" && owner == sh.visitor; isOverOwnSave {
+		return []string{room.Name + " of " + room.Owner}, err // no room's name has a space
+	}
+	return sh.spellings, err
+}
+
+func (sh shelf) save(ctx context.Context, room entity.Room, batch []entity.Filed) error {
+	names, err := sh.names(ctx, room)
+	if err != nil {
+		return err
+	}
+	room.Name = names[0]
+	return sh.store.Save(ctx, room, slices.Clone(batch))
+}
+
+// load returns the newest record of each entity under any of the room's names.
+func (sh shelf) load(ctx context.Context, room entity.Room, q entity.Query) (records []*entity.Record, skipped error) {
+	names, err := sh.names(ctx, room)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		room.Name = name
+		found, err := sh.store.Load(ctx, room, q)
+		if _, isPartial := errors.AsType[*entity.SkippedError](err); err != nil && !isPartial {
+			return nil, err
+		}
+		skipped = cmp.Or(skipped, err)
+		records = append(records, found...)
+	}
+	return newest.Records(records), skipped
+}
