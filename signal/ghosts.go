@@ -60,7 +60,10 @@ func (a *application) mayBeHaunted(err error) bool {
 		// If this fails, the room is simply full.
 		freed, connected, _ := a.h.lobbies.Reclaim(a.ctx, a.seat.Key, a.applicant.Player)
 		a.applicant.HasReclaimed = freed
-		maps.Copy(a.siblings.connected, connected)
+		if len(connected) > 0 {
+			maps.Copy(connected, a.siblings.connected)
+			a.siblings.connected = connected
+		}
 	}
 	return a.applicant.HasReclaimed || len(a.siblings.connected) > 0
 }

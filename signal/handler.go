@@ -115,7 +115,7 @@ func (h *Handler) connect(w http.ResponseWriter, r *http.Request) {
 		h.closed("origin")
 		return
 	}
-	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // of the origin
+	socket, err := websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // of the origin
 	if err != nil {
 		h.closed("not-websocket") // Accept has answered
 		return

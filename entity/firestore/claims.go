@@ -46,7 +46,7 @@ func (s *Store) isDedicated(ctx context.Context) (bool, error) {
 	var claims struct {
 		Dedicated bool `json:"dedicated"`
 	}
-	token, err := s.token(ctx)
+	token, err := s.cfg.Token(ctx)
 	if parts := strings.Split(token, "."); len(parts) == 3 {
 		// Firestore will refuse a token that is malformed.
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])

@@ -45,8 +45,8 @@ type document struct {
 
 // Store is an [entity.Store].
 type Store struct {
-	db    *firestore.Client
-	token func(context.Context) (string, error)
+	db  *firestore.Client
+	cfg *Config
 }
 
 // Close ends the connection.

@@ -46,7 +46,7 @@ func Open(cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &Store{db: db, token: cfg.Token}, nil
+	return &Store{db: db, cfg: &cfg}, nil
 }
 
 // player puts the player's token on each request.

@@ -119,8 +119,8 @@ func (r *Room) Siblings(a Applicant) map[peer.ID]Place {
 	places := r.placesOf(a.Player)
 	delete(places, a.id())
 	maps.DeleteFunc(places, func(_ peer.ID, p Place) bool { return !p.IsConnected() })
-	if len(places) > maxSiblings {
-		return map[peer.ID]Place{}
+	if len(places) == 0 || len(places) > maxSiblings {
+		return nil
 	}
 	return places
 }
