@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,8 +23,23 @@ func (n *Node) Welcomed(w *signaling.Welcome, rtt time.Duration) error {
 		return fmt.Errorf("the signaler's welcome is not valid for peer %v", n.st.Self.ID)
 	}
 	n.signals++
+	hasMoved := n.isAnotherRoom(claims, w.Keys)
 	n.post(state.Welcomed{Welcome: w, Claims: claims, RTT: rtt})
+	if hasMoved {
+		n.woke(state.Woke{}) // as after a pause, others have been playing without it
+	}
 	return nil
+}
+
+// isAnotherRoom reports whether a new ticket is for another room of the same name than the last. A
+// signaler that has drawn a new secret can't tell, and gives everyone a new birth.
+func (n *Node) isAnotherRoom(claims ticket.Claims, keys []ticket.Key) bool {
+	last := &n.st.Signaler
+	if last.Ticket == nil || claims.SharesBirth(last.Claims) {
+		return false
+	}
+	_, err := last.Ticket.Verify(keys, claims.Game, last.Claims.Room, n.st.Now.Room)
+	return !errors.Is(err, ticket.ErrSignature)
 }
 
 // Signaled takes a message from the signaler.

@@ -62,6 +62,7 @@ type Session struct {
 	key      ed25519.PrivateKey
 	driver   Driver
 	tracer   Tracer
+	claim    *claim
 
 	mu             sync.Mutex
 	node           *node.Node
@@ -98,6 +99,9 @@ func New(settings Settings, seed [32]byte, driver Driver, tracer Tracer) (*Sessi
 		waiting:  true,
 		inputs:   map[uint32]pendingInput{},
 		left:     make(chan struct{}),
+	}
+	if settings.OwnedStore != nil {
+		s.claim = &claim{store: settings.OwnedStore}
 	}
 	var err error
 	s.node, err = node.New(settings.Node, s.key, rand.New(source), driver, s.observe, driver.Now())

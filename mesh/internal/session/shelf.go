@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/newest"
@@ -15,7 +16,7 @@ import (
 // shelf is the store, and what decides the names that the room has in it.
 type shelf struct {
 	store entity.Store
-	owned entity.OwnedStore // may be nil
+	claim *claim // nil unless the store remembers owners
 	// spellings are those of the room's name, the normal one first. The first release saved
 	// a room under its name as that was typed. Most names have one.
 	spellings []string
@@ -23,10 +24,27 @@ type shelf struct {
 	visitor string
 }
 
+// claim is whose the store's save under the room's name is. That never changes, so it is asked until it has answered once.
+type claim struct {
+	store entity.OwnedStore
+	known atomic.Pointer[string]
+}
+
+func (c *claim) owner(ctx context.Context, room entity.Room) (string, error) {
+	if known := c.known.Load(); known != nil {
+		return *known, nil
+	}
+	owner, err := c.store.Claim(ctx, room)
+	if err == nil {
+		c.known.Store(&owner)
+	}
+	return owner, err
+}
+
 // shelf is called with the mutex held.
 func (s *Session) shelf() shelf {
 	claims := &s.node.State().Signaler.Claims
-	sh := shelf{store: s.settings.Store, owned: s.settings.OwnedStore, spellings: signaling.Spellings(claims.Room, s.settings.Hello.Room)}
+	sh := shelf{store: s.settings.Store, claim: s.claim, spellings: signaling.Spellings(claims.Room, s.settings.Hello.Room)}
 	if claims.OwnerSaves && claims.Owner != claims.Player && !state.MayKeep(claims.Role) {
 		sh.visitor = claims.Player
 	}
@@ -35,10 +53,10 @@ func (s *Session) shelf() shelf {
 
 // names returns those to load from. The first is also the one to save under.
 func (sh shelf) names(ctx context.Context, room entity.Room) ([]string, error) {
-	if sh.owned == nil {
+	if sh.claim == nil {
 		return sh.spellings, nil
 	}
-	owner, err := sh.owned.Claim(ctx, room)
+	owner, err := sh.claim.owner(ctx, room)
 	if isOverOwnSave := sh.visitor != "" && owner == sh.visitor; isOverOwnSave {
 		return []string{room.Name + " of " + room.Owner}, err // no room's name has a space
 	}

@@ -69,6 +69,9 @@ func (s *Sim) Join(settings session.Settings, account directory.Account, interva
 		p.store = p.watch(settings.Store)
 		settings.Store = p.store
 	}
+	if settings.OwnedStore != nil {
+		settings.OwnedStore = p.store
+	}
 	var seed [32]byte
 	for i := 0; i < len(seed); i += 8 {
 		binary.BigEndian.PutUint64(seed[i:], s.random.Uint64())

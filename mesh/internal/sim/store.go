@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/signaling"
 )
 
 // watchedStore stands between a peer and its store, and tells the checker what
@@ -13,7 +14,9 @@ import (
 type watchedStore struct {
 	entity.Store
 	peer *Peer
-	// holdings is shared by all peers that share the store.
+	// shelves holds what the store has under each name of a room, and is shared by all peers
+	// that share the store. Holdings is that of the name that this peer last used.
+	shelves  map[string]holdings
 	holdings holdings
 
 	failing  bool
@@ -21,16 +24,37 @@ type watchedStore struct {
 }
 
 func (p *Peer) watch(store entity.Store) *watchedStore {
-	w := &watchedStore{Store: store, peer: p, holdings: holdings{}, failedAt: longAgo}
+	w := &watchedStore{Store: store, peer: p, shelves: map[string]holdings{}, holdings: holdings{}, failedAt: longAgo}
 	if !reflect.ValueOf(store).Comparable() {
 		return w
 	}
 	for _, q := range p.sim.peers {
 		if q.store != nil && q.store.Store == store {
-			w.holdings = q.store.holdings
+			w.shelves, w.holdings = q.store.shelves, q.store.holdings
 		}
 	}
 	return w
+}
+
+func (w *watchedStore) use(room entity.Room) {
+	name := signaling.NormalRoom(room.Name)
+	if w.shelves[name] == nil {
+		w.shelves[name] = holdings{}
+	}
+	w.holdings = w.shelves[name]
+}
+
+// hasAnywhere reports whether the store, which may be nil, has a commit under any name.
+func (w *watchedStore) hasAnywhere(h *history, c *commit) bool {
+	if w == nil {
+		return false
+	}
+	for _, shelf := range w.shelves {
+		if shelf.has(h, c) {
+			return true
+		}
+	}
+	return false
 }
 
 // servesSince reports whether there is a store, and none of its loads has been failing since a time.
@@ -39,15 +63,30 @@ func (w *watchedStore) servesSince(then time.Duration) bool {
 }
 
 func (w *watchedStore) Load(ctx context.Context, room entity.Room, q entity.Query) ([]*entity.Record, error) {
+	w.use(room)
 	records, err := w.Store.Load(ctx, room, q)
+	w.noteLoad(err)
+	return records, err
+}
+
+func (w *watchedStore) noteLoad(err error) {
 	if w.failing || err != nil {
 		w.failedAt = w.peer.sim.now
 	}
 	w.failing = err != nil
-	return records, err
+}
+
+// Claim is for a store that has one. A load that fails here never gets to Load.
+func (w *watchedStore) Claim(ctx context.Context, room entity.Room) (string, error) {
+	owner, err := w.Store.(entity.OwnedStore).Claim(ctx, room)
+	if err != nil {
+		w.noteLoad(err)
+	}
+	return owner, err
 }
 
 func (w *watchedStore) Save(ctx context.Context, room entity.Room, batch []entity.Filed) error {
+	w.use(room)
 	if err := w.Store.Save(ctx, room, batch); err != nil {
 		return err
 	}

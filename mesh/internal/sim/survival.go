@@ -117,7 +117,7 @@ func (p *Peer) lacksDemanded(z zone.Index) (err error) {
 // isHeld reports whether any running peer or any store has a commit.
 func (s *Sim) isHeld(h *history, c *commit) bool {
 	return slices.ContainsFunc(s.peers, func(p *Peer) bool {
-		return p.isRunning() && p.holdings.has(h, c) || p.store != nil && p.store.holdings.has(h, c)
+		return p.isRunning() && p.holdings.has(h, c) || p.store.hasAnywhere(h, c)
 	})
 }
 

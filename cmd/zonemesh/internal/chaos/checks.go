@@ -143,7 +143,7 @@ func (r *run) checkSaves() error {
 		}
 		sim := meshtest.New(meshtest.Options{})
 		sim.SkewSignaler(p.Now().Sub(sim.Now()))
-		visitor, err := sim.Join(mesh.Config{World: r.world, Store: p.store, NoHost: true}, nil)
+		visitor, err := r.revisit(sim, p)
 		if err != nil {
 			return err
 		}
@@ -164,6 +164,23 @@ func (r *run) checkSaves() error {
 		}
 	}
 	return nil
+}
+
+// revisit has someone open a player's store in a later simulation. A player who owned the room
+// and then found it another's has saved that apart, and finds it again in that owner's room.
+func (r *run) revisit(sim *meshtest.Sim, p *player) (*meshtest.Peer, error) {
+	cfg := mesh.Config{World: r.world, Store: p.store, NoHost: true}
+	i := slices.IndexFunc(r.players, func(q *player) bool { return q.Self().Player == p.Lobby().Owner })
+	isKeeper := p.Self().Role == peer.Owner || p.Self().Role == peer.Dedicated
+	if i < 0 || r.players[i].store == nil || isKeeper || !p.hasOwned {
+		return sim.Join(cfg, nil)
+	}
+	owner := mesh.Config{World: r.world, Store: &meshtest.Store{}, NoHost: true, Spectator: true}
+	if _, err := sim.JoinAs(meshtest.Account{Player: p.Lobby().Owner}, owner, nil); err != nil {
+		return nil, err
+	}
+	sim.Run(time.Second)
+	return sim.JoinAs(meshtest.Account{Player: p.Self().Player}, cfg, nil)
 }
 
 func (r *run) compareSaved(p *player, visitor *meshtest.Peer) (differing []string) {

@@ -27,6 +27,8 @@ type player struct {
 	// seen is the players that have joined and not left, by the events.
 	seen  map[peer.ID]bool
 	hosts map[string]peer.ID
+	// hasOwned says that the room has been its own.
+	hasOwned bool
 }
 
 func (r *run) somewhere() motion.Vec {
@@ -68,6 +70,7 @@ func (r *run) join() {
 }
 
 func (p *player) frame(s *mesh.Session) {
+	p.hasOwned = p.hasOwned || s.Self().Role == peer.Owner
 	if p.run.playing {
 		p.act(s)
 	} else {

@@ -72,10 +72,13 @@ func (d *Directory) listed(l *signaling.Listing) {
 		d.turnedAway(e)
 		return
 	}
+	// Whoever an earlier listing may have lacked still gets the time to be back.
+	earlier := e.CompleteAt
 	e.Listing = state.Listing{Current: true, Live: true, CompleteAt: d.st.Now.Local}
 	if !l.Complete {
 		e.CompleteAt += signaling.ReturnTime
 	}
+	e.CompleteAt = max(e.CompleteAt, earlier)
 	for _, p := range l.Members {
 		d.apply(e, signaling.Change{Peer: p, Standing: signaling.Member})
 	}

@@ -134,9 +134,9 @@ func (r *Repair) deferred(z *zoneSync, from peer.ID) {
 // timeoutAt returns when a sync stops waiting. A newcomer's lasts while it makes progress.
 func (z *zoneSync) timeoutAt() time.Duration {
 	if z.Synced {
-		return z.beganAt + syncTimeout
+		return z.beganAt + state.SyncTimeout
 	}
-	return min(max(z.beganAt, z.download.progressAt)+syncTimeout, z.beganAt+maxDownload)
+	return min(max(z.beganAt, z.download.progressAt)+state.SyncTimeout, z.beganAt+maxDownload)
 }
 
 // feedingHost returns a host whose every record this node has or is being sent, or nobody.

@@ -113,7 +113,8 @@ func (r *Repair) linkClosed(id peer.ID) {
 		z.endLonePull(id)
 		if s := z.sources[id]; s != nil {
 			s.isMember, s.isKeeper = false, false
-			s.isStale = s.isStale || s.supports
+			// A fellow that is still missing has to be dialed again, whatever it has answered.
+			s.isStale = s.isStale || s.supports || slices.Contains(z.Missing, id)
 			if s.isStale {
 				r.needFreshAnswer(s)
 			}

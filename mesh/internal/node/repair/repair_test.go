@@ -39,7 +39,7 @@ func TestWhatEndsANewcomersSync(t *testing.T) {
 		"both answers":       {func(r *parttest.Rig, a, b *state.Peer) { answer(r, a, false); answer(r, b, false) }, true},
 		"a working host's":   {func(r *parttest.Rig, a, _ *state.Peer) { answer(r, a, true) }, true},
 		"one, and a suspect": {func(r *parttest.Rig, a, b *state.Peer) { b.Suspected = true; answer(r, a, false) }, true},
-		"the timeout":        {func(r *parttest.Rig, _, _ *state.Peer) { r.Wait(syncTimeout) }, true},
+		"the timeout":        {func(r *parttest.Rig, _, _ *state.Peer) { r.Wait(state.SyncTimeout) }, true},
 		"a host's, with the store awaited": {func(r *parttest.Rig, a, _ *state.Peer) {
 			r.Zones.Get(parttest.Hall).AwaitStoreUntil = state.Never
 			answer(r, a, true)

@@ -12,9 +12,7 @@ import (
 )
 
 const (
-	// syncTimeout is the longest that a sync waits for answers.
-	syncTimeout = 5 * time.Second
-	// barredTimeout is that for a host that was replaced for answering nothing.
+	// barredTimeout is how long a sync waits for a host that was replaced for answering nothing.
 	barredTimeout = time.Second
 	// delayedAfter is when a takeover's sync is announced as slow.
 	delayedAfter = time.Second

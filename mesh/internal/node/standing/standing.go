@@ -258,7 +258,21 @@ func (s *Standing) reviewContest(z *standing) {
 		s.st.WakeBy(s.st.Now.Local+leasePoll, "standing: stale lease")
 	}
 	z.contestedAt = cmp.Or(z.contestedAt, s.st.Now.Local)
-	z.Contested = !s.st.Reached(z.contestedAt+contestTimeout, "standing: contest")
+	z.Contested = !s.st.Reached(max(z.contestedAt+contestTimeout, s.strangersDueAt(z)), "standing: contest")
+}
+
+// strangersDueAt returns how long to wait for fellows that have yet to be linked to, in a zone that
+// has never been firm. One that was listed too late for the sync gets as long as that would have given it.
+func (s *Standing) strangersDueAt(z *standing) (due time.Duration) {
+	if z.HasBeenFirm {
+		return 0
+	}
+	for _, f := range z.fellows.Values() {
+		if f.heardAt == 0 && s.st.Responsive(f.id) {
+			due = max(due, min(f.missingSince, z.contestedAt+contestTimeout)+state.SyncTimeout)
+		}
+	}
+	return due
 }
 
 // beginsOnStaleLease is true after a slow takeover, until a majority has been heard afresh.

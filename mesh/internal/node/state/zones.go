@@ -13,6 +13,9 @@ import (
 	"github.com/zonemesh/zonemesh/zone"
 )
 
+// SyncTimeout is the longest that a sync waits for answers.
+const SyncTimeout = 5 * time.Second
+
 // Zone is one that the node is a member of. A later visit has a new one.
 type Zone struct {
 	Index zone.Index
