@@ -91,7 +91,7 @@ func (d *Directory) Knows(k Key, n lobby.Notice) bool {
 }
 
 func (r *room) occupants() []*occupant {
-	return slices.SortedFunc(maps.Values(r.seats), func(a, b *occupant) int { return a.Seat.Peer.Compare(b.Seat.Peer) })
+	return slices.SortedFunc(maps.Values(r.seats), func(a, b *occupant) int { return a.Peer.Compare(b.Peer) })
 }
 
 func (d *Directory) announceNotices(r *room, before lobby.Board) {
@@ -171,7 +171,7 @@ func (d *Directory) sendLeadership(r *room, o *occupant) {
 	if !o.HearsLobby || leadership.Leader.Peer.IsZero() {
 		return
 	}
-	if leadership.Leader.Peer != o.Seat.Peer {
+	if leadership.Leader.Peer != o.Peer {
 		leadership.Roster = nil
 	}
 	d.send(o.Seat, &signaling.Message{Leadership: &leadership})

@@ -13,8 +13,9 @@ import (
 const (
 	// leaderGrace is how long a peer whose socket has closed keeps the lead. It covers a routine cut.
 	leaderGrace = 4 * time.Second
-	// A leader who has company is pinged at this interval, and loses the lead while an answer is overdue.
-	LeaderPing    = 3 * time.Second
+	// LeaderPing is the interval at which a leader who has company is pinged.
+	LeaderPing = 3 * time.Second
+	// LeaderTimeout is how late its answer may be before another leads.
 	LeaderTimeout = 4 * time.Second
 )
 

@@ -59,8 +59,13 @@ func (s sheet) fill(r image.Rectangle, colour color.NRGBA) motion.Vec {
 
 // write puts a line at the left of a rectangle, and cuts it short if it is too wide.
 func (s sheet) write(line string, face text.Face, r image.Rectangle, colour color.NRGBA) {
-	for letters := []rune(line); len(letters) > 0 && text.Advance(line, face) > float64(r.Dx()); letters = letters[:len(letters)-1] {
-		line = string(letters[:len(letters)-1]) + "…"
+	isTooWide := func() bool {
+		width, _ := text.Measure(line, face, 0)
+		return width > float64(r.Dx())
+	}
+	for letters := []rune(line); len(letters) > 0 && isTooWide(); {
+		letters = letters[:len(letters)-1]
+		line = string(letters) + "…"
 	}
 	s.Text(line, face, s.at(r.Min.X, (r.Min.Y+r.Max.Y)/2), paint.Left, colour)
 }
