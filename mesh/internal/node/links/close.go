@@ -19,7 +19,7 @@ func (ls *Links) hangUp(p *pair) {
 		ls.driver.Close(p.link)
 		delete(ls.byLink, p.link)
 	}
-	p.stage, p.since = idle, ls.st.Now.Local
+	ls.setStage(p, idle)
 	p.link = 0
 	p.trickled = 0
 	p.turnRefusal = nil

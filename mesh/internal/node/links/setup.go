@@ -59,8 +59,17 @@ func (s Stage) limit() (time.Duration, error) {
 // always the same side, because pion can't roll an offer back.
 func (ls *Links) offers(p *pair) bool { return ls.st.Self.ID.Compare(p.info.ID) < 0 }
 
-func (ls *Links) enter(p *pair, stage Stage) {
+func (ls *Links) setStage(p *pair, stage Stage) {
 	p.stage, p.since = stage, ls.st.Now.Local
+	if stage == ICE || stage == Handshake {
+		ls.st.Linking[p.info.ID] = true
+	} else {
+		delete(ls.st.Linking, p.info.ID)
+	}
+}
+
+func (ls *Links) enter(p *pair, stage Stage) {
+	ls.setStage(p, stage)
 	if stage != open {
 		ls.checkTimeout(p)
 	}

@@ -268,9 +268,14 @@ func (s *Standing) strangersDueAt(z *standing) (due time.Duration) {
 		return 0
 	}
 	for _, f := range z.fellows.Values() {
-		if f.heardAt == 0 && s.st.Responsive(f.id) {
-			due = max(due, min(f.missingSince, z.contestedAt+contestTimeout)+state.SyncTimeout)
+		if f.heardAt != 0 || !s.st.Responsive(f.id) {
+			continue
 		}
+		patience := state.SyncTimeout
+		if s.st.Linking[f.id] {
+			patience += contestTimeout // it is known to be there
+		}
+		due = max(due, min(f.missingSince, z.contestedAt+contestTimeout)+patience)
 	}
 	return due
 }

@@ -73,6 +73,8 @@ type State struct {
 	// Unreachable holds the peers whose last link fell silent, or whose last
 	// attempt at one failed.
 	Unreachable map[peer.ID]bool
+	// Linking holds the peers whose offer or answer has come, and whose link has yet to open.
+	Linking map[peer.ID]bool
 
 	// Any part adds to the rest. The node resets the alarm and the wanted links
 	// before each review, so a part states them afresh each time.
@@ -98,6 +100,7 @@ func New(w *world.World, self peer.Info, now time.Duration) *State {
 		Moved:        map[EntityKey]*motion.State{},
 		Peers:        ordered.New[peer.ID, *Peer](peer.ID.Compare),
 		Unreachable:  map[peer.ID]bool{},
+		Linking:      map[peer.ID]bool{},
 	}
 }
 
