@@ -201,6 +201,20 @@ func TestABannedClientThatIgnoresTheNoticeGetsNoLink(t *testing.T) {
 func TestPeersPassABanOnWhileTheSignalerIsDown(t *testing.T) {
 	overSeeds(t, func(s *story, _ *rand.Rand) {
 		ada, bo, eve := s.player("ada", hall), s.player("bo", hall), s.player("eve", hall)
+		eve.machine.IgnoresNotices = true // so bo can hear of it from nobody but ada
+		bo.Unplug(true)
+		bo.CutSocket()
+		must(s.t, ada.Ban(eve.Self(), "spam"))
+		s.Run(500 * ms)
+		s.StopSignaler()
+		bo.Unplug(false)
+		s.within(5*time.Second, "word getting round", func() bool { return len(bo.Lobby().Bans) == 1 && !bo.isLinkedTo(eve) })
+	}, makerOwns)
+}
+
+func TestPeersTellOneWhoMissedHerBanWhileTheSignalerIsDown(t *testing.T) {
+	overSeeds(t, func(s *story, _ *rand.Rand) {
+		ada, bo, eve := s.player("ada", hall), s.player("bo", hall), s.player("eve", hall)
 		bo.Unplug(true)
 		eve.Unplug(true)
 		must(s.t, ada.Ban(eve.Self(), "spam"))
