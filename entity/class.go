@@ -38,6 +38,13 @@ type Class struct {
 	Left Handler
 	// Saved has the class's entities kept by any peer that has a [Store].
 	Saved bool
+	// Version is saved with each record. Raise it when a change to the class needs Migrate.
+	// A save of a later version than this is left as it is.
+	Version int
+	// Migrate, if set, edits what an entity had saved under an earlier Version: the attributes that
+	// were ever written. It must depend on nothing else, since each peer that loads the save runs it.
+	// That is on the store's goroutine, and not in Update. If it fails, the save is left as it is.
+	Migrate func(from int, saved Attributes) error
 }
 
 // Validate reports everything that is wrong with c.
@@ -49,6 +56,9 @@ func (c *Class) Validate() error {
 		}
 	}
 	name("class", c.Name)
+	if c.Version < 0 || c.Version == 0 && c.Migrate != nil {
+		errs = append(errs, fmt.Errorf("has the version %d; it can't be negative, and a class with Migrate needs one above 0", c.Version))
+	}
 	if len(c.Attributes) > MaxAttributes {
 		errs = append(errs, fmt.Errorf("has %d attributes; the limit is %d", len(c.Attributes), MaxAttributes))
 	}

@@ -51,3 +51,70 @@ func ExampleClass() {
 	// applied "": it is in the owner's room
 	// refused "only the owner can move the furniture": it is in the owner's room
 }
+
+// A pack that holds a list of structs, and takes one as an argument.
+func ExampleField() {
+	type Item struct {
+		Name  string
+		Count int
+	}
+	const items entity.Field[[]Item] = "items"
+	pack := &entity.Class{
+		Name:       "pack",
+		Attributes: entity.Attributes{"items": entity.Data([]Item{})},
+		Inputs: map[string]entity.Handler{
+			"Put": entity.Taking(func(tx *entity.Tx, item Item) error {
+				items.Set(tx, append(items.Get(tx), item))
+				return nil
+			}),
+		},
+	}
+	w, err := world.New(world.Spec{Classes: []*entity.Class{pack}, Entities: []world.Entity{{ID: "pack", Class: "pack"}}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	arrows, err := entity.Encode(Item{Name: "arrow", Count: 20})
+	if err != nil {
+		log.Fatal(err)
+	}
+	sim := meshtest.New(meshtest.Options{})
+	_, err = sim.Join(mesh.Config{World: w}, func(s *mesh.Session) {
+		for _, ev := range s.Update() {
+			switch ev.(type) {
+			case mesh.Ready:
+				if _, err := s.Input("pack", "Put", arrows); err != nil {
+					log.Fatal(err)
+				}
+			case mesh.InputResult:
+				fmt.Println(items.Get(s.Entity("pack")))
+			}
+		}
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	sim.Run(5 * time.Second)
+	// Output: [{arrow 20}]
+}
+
+// A purse that an earlier release of the game saved in gold, and that now counts pence.
+func ExampleClass_migrate() {
+	purse := &entity.Class{
+		Name:       "purse",
+		Saved:      true,
+		Attributes: entity.Attributes{"pence": entity.Int(0)},
+		Version:    1,
+		Migrate: func(from int, saved entity.Attributes) error {
+			if gold, wasWritten := saved["gold"]; wasWritten && from < 1 {
+				saved["pence"] = entity.Int(100 * gold.Int())
+				delete(saved, "gold")
+			}
+			return nil
+		},
+	}
+	// A migration is a plain function, which a test can call.
+	saved := entity.Attributes{"gold": entity.Int(7)}
+	err := purse.Migrate(0, saved)
+	fmt.Println(saved, err)
+	// Output: map[pence:700] <nil>
+}

@@ -7,6 +7,7 @@ import "time"
 const (
 	MaxAttributes  = 32       // of a class
 	MaxValue       = 1024     // bytes of one text or bytes value
+	MaxData        = 8 << 10  // bytes of one list, map or struct, encoded
 	MaxArg         = 1024     // bytes of an input's argument
 	MaxConnections = 64       // of an entity
 	MaxPending     = 128      // outputs and timers waiting in a record

@@ -44,6 +44,11 @@ type Record struct {
 	Pending    []Output
 	Fired      []Mark
 	Tied       []peer.ID
+
+	// These two are only in a store. Version is that of the class, and Unconverted holds
+	// values of an earlier save that the class couldn't take.
+	Version     int
+	Unconverted []Attribute
 }
 
 // Attribute is a named value.

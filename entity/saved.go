@@ -1,18 +1,24 @@
 package entity
 
 import (
+	"cmp"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 )
 
-// savedFormat is that of the types below, which every later release must read.
-// They are apart from Record so that it can change while they don't. Times are
-// Unix milliseconds.
-const savedFormat = 1
+// Every later release must read the types below. They are apart from Record so that
+// it can change while they don't. Times are Unix milliseconds.
+const (
+	firstFormat = 1
+	// latestFormat is for a record that the first release would misread: one with a version, or with data.
+	latestFormat = 2
+)
 
 type savedRecord struct {
 	Format     int              `json:"format"`
@@ -26,6 +32,9 @@ type savedRecord struct {
 	Pending    []savedOutput    `json:"pending,omitempty"`
 	Fired      [][2]uint32      `json:"fired,omitempty"`
 	Tied       []peer.ID        `json:"tied,omitempty"`
+
+	Version     int              `json:"version,omitempty"`
+	Unconverted []savedAttribute `json:"unconverted,omitempty"`
 }
 
 type savedBirth struct {
@@ -34,11 +43,12 @@ type savedBirth struct {
 	Expires int64      `json:"expires,omitempty"`
 }
 
-// savedAttribute has its value as [Parse] reads it.
+// savedAttribute has its value as [Parse] reads it. Data is in JSON, or failing that its encoding is in Value, in hexadecimal.
 type savedAttribute struct {
-	Name  string `json:"name"`
-	Kind  string `json:"kind"`
-	Value string `json:"value"`
+	Name  string          `json:"name"`
+	Kind  string          `json:"kind"`
+	Value *string         `json:"value,omitempty"`
+	JSON  json.RawMessage `json:"json,omitempty"`
 }
 
 type savedReceipt struct {
@@ -60,17 +70,11 @@ type savedOutput struct {
 // MarshalBinary returns the record in the format for stores: JSON that names
 // its version, and that every later release reads.
 func (r *Record) MarshalBinary() ([]byte, error) {
-	s := savedRecord{Format: savedFormat, ID: r.ID, Counter: r.Stamp.Counter, Writer: r.Stamp.Writer, Gone: r.Gone, Tied: r.Tied}
+	s := savedRecord{Format: r.format(), Version: r.Version, ID: r.ID, Counter: r.Stamp.Counter, Writer: r.Stamp.Writer, Gone: r.Gone, Tied: r.Tied}
 	if b := r.Birth; b != nil {
 		s.Birth = &savedBirth{b.Class, [3]float64{b.Pos.X, b.Pos.Y, b.Pos.Z}, b.Expires.Milliseconds()}
 	}
-	for _, a := range r.Attributes {
-		text := a.Value.String()
-		if a.Value.kind == KindText {
-			text = a.Value.data
-		}
-		s.Attributes = append(s.Attributes, savedAttribute{a.Name, a.Value.kind.String(), text})
-	}
+	s.Attributes, s.Unconverted = saveAttributes(r.Attributes), saveAttributes(r.Unconverted)
 	for _, c := range r.Receipts {
 		s.Receipts = append(s.Receipts, savedReceipt{c.Origin, c.Seq, c.Earlier, c.At.Milliseconds()})
 	}
@@ -83,15 +87,43 @@ func (r *Record) MarshalBinary() ([]byte, error) {
 	return json.Marshal(s)
 }
 
+func (r *Record) format() int {
+	isData := func(a Attribute) bool { return a.Value.kind == KindData }
+	if r.Version != 0 || slices.ContainsFunc(r.Attributes, isData) {
+		return latestFormat
+	}
+	return firstFormat
+}
+
+func saveAttributes(attributes []Attribute) (saved []savedAttribute) {
+	for _, a := range attributes {
+		s := savedAttribute{Name: a.Name, Kind: a.Value.kind.String()}
+		switch a.Value.kind {
+		case KindText:
+			s.Value = new(a.Value.data)
+		case KindData:
+			if text, isJSON := a.Value.dataAsJSON(); isJSON {
+				s.JSON = json.RawMessage(text)
+			} else {
+				s.Value = new(hex.EncodeToString(a.Value.Bytes()))
+			}
+		default:
+			s.Value = new(a.Value.String())
+		}
+		saved = append(saved, s)
+	}
+	return saved
+}
+
 // UnmarshalBinary reads what MarshalBinary wrote. Its error wraps
 // [ErrLaterFormat] or [ErrDamaged].
 func (r *Record) UnmarshalBinary(data []byte) error {
 	var s savedRecord
 	err := json.Unmarshal(data, &s) // it reads what it can, and so the format
-	if s.Format > savedFormat {
-		return fmt.Errorf("%w (the record has format %d, and this one reads %d)", ErrLaterFormat, s.Format, savedFormat)
+	if s.Format > latestFormat {
+		return fmt.Errorf("%w (the record has format %d, and this one reads %d)", ErrLaterFormat, s.Format, latestFormat)
 	}
-	d := restorer{sound: err == nil && s.Format == savedFormat && s.Counter != 0}
+	d := restorer{sound: err == nil && s.Format >= firstFormat && s.Counter != 0}
 	read := d.record(&s)
 	if !d.sound || read.checkLimits() != nil {
 		return fmt.Errorf("%w: %.40q is not a saved record", ErrDamaged, data)
@@ -116,14 +148,32 @@ func (d *restorer) time(millis int64) time.Duration {
 	return time.Duration(millis) * time.Millisecond
 }
 
-func (d *restorer) value(a savedAttribute) Value {
-	kind := KindBool
-	for kind <= KindBytes && kind.String() != a.Kind {
-		kind++
+func (d *restorer) attributes(saved []savedAttribute) (attributes []Attribute) {
+	d.need(len(saved) <= MaxAttributes)
+	for _, a := range saved {
+		v, err := a.value()
+		d.need(err == nil && v.check() == nil)
+		attributes = append(attributes, Attribute{d.name(a.Name), v})
 	}
-	v, err := Parse(kind, a.Value)
-	d.need(kind <= KindBytes && err == nil && v.check() == nil)
-	return v
+	return attributes
+}
+
+// value is zero if the kind is unknown.
+func (a savedAttribute) value() (Value, error) {
+	text := *cmp.Or(a.Value, new(""))
+	for kind := KindBool; kind <= KindBytes; kind++ {
+		if kind.String() == a.Kind {
+			return Parse(kind, text)
+		}
+	}
+	switch {
+	case a.Kind != KindData.String():
+		return Value{}, nil
+	case a.Value == nil:
+		return parseData(string(a.JSON))
+	}
+	encoded, err := hex.DecodeString(text)
+	return Value{kind: KindData, data: string(encoded)}, err
 }
 
 func (d *restorer) record(s *savedRecord) Record {
@@ -131,10 +181,9 @@ func (d *restorer) record(s *savedRecord) Record {
 	if b := s.Birth; b != nil {
 		r.Birth = &Birth{d.name(b.Class), motion.Vec{X: b.Pos[0], Y: b.Pos[1], Z: b.Pos[2]}, d.time(b.Expires)}
 	}
-	d.need(len(s.Attributes) <= MaxAttributes)
-	for _, a := range s.Attributes {
-		r.Attributes = append(r.Attributes, Attribute{d.name(a.Name), d.value(a)})
-	}
+	d.need(s.Version >= 0)
+	r.Version = s.Version
+	r.Attributes, r.Unconverted = d.attributes(s.Attributes), d.attributes(s.Unconverted)
 	for _, c := range s.Receipts {
 		r.Receipts = append(r.Receipts, Receipt{InputID{c.Origin, c.Seq}, c.Earlier, d.time(c.At)})
 	}

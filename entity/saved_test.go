@@ -28,6 +28,8 @@ func TestASavedRecordThatCouldNotGoOnTheWireIsDamaged(t *testing.T) {
 
 func FuzzSavedRecord(f *testing.F) {
 	f.Add([]byte(saved))
+	f.Add([]byte(strings.Replace(saved, `"kind":"int","value":"5"`, `"kind":"data","json":[{"a":1.0,"b":null}]`, 1)))
+	f.Add([]byte(strings.Replace(saved, `"kind":"int","value":"5"}]`, `"kind":"data","value":"a10141ff"}],"version":2,"unconverted":[{"name":"a","kind":"text"}]`, 1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var first, again entity.Record
 		if first.UnmarshalBinary(data) != nil {

@@ -16,8 +16,8 @@ import (
 	"github.com/zonemesh/zonemesh/motion"
 )
 
-// Tx is a handler's whole world: one input and one entity. Its writes take
-// effect together, or not at all. A call that breaks a rule or a limit refuses
+// Tx is a handler's whole world: one input, the entity that it is for, and the rest of the zone to read.
+// Its writes take effect together, or not at all. A call that breaks a rule or a limit refuses
 // the input, whatever the handler returns.
 type Tx struct {
 	// Values reads the attributes, this handler's writes included.
@@ -66,6 +66,23 @@ func (tx *Tx) Set(name string, v Value) {
 		return
 	}
 	tx.record.set(name, v)
+}
+
+// Entity returns the attributes of another entity of the zone, as they were before this
+// input. It reports false for one that is elsewhere, despawned or unknown.
+func (tx *Tx) Entity(id string) (Values, bool) {
+	// An interface that was released can't grow, so [Host] doesn't list this.
+	zone, canRead := tx.host.(interface {
+		Lookup(id string) (*Def, *Record)
+	})
+	if !canRead {
+		return Values{}, false
+	}
+	d, r := zone.Lookup(id)
+	if d == nil || r.Gone || r.Expired(tx.now) {
+		return Values{}, false
+	}
+	return d.Values(r), true
 }
 
 // Fire sends an input along each of the entity's connections from the output.

@@ -21,11 +21,12 @@ const (
 	KindFloat
 	KindText
 	KindBytes
+	KindData // a list, a map or a struct; see [Data]
 )
 
 // String returns the kind's name, as error messages use it.
 func (k Kind) String() string {
-	names := [...]string{"nothing", "bool", "int", "float", "text", "bytes"}
+	names := [...]string{"nothing", "bool", "int", "float", "text", "bytes", "data"}
 	if int(k) < len(names) {
 		return names[k]
 	}
@@ -61,7 +62,7 @@ func Text(s string) Value { return Value{kind: KindText, data: s} }
 func Bytes(b []byte) Value { return Value{kind: KindBytes, data: string(b)} }
 
 // Parse reads a value of the given kind as a person would type it. Bytes are
-// hexadecimal.
+// hexadecimal, and data is JSON.
 func Parse(kind Kind, text string) (Value, error) {
 	word := strings.TrimSpace(text)
 	switch kind {
@@ -85,6 +86,12 @@ func Parse(kind Kind, text string) (Value, error) {
 			return Bytes(b), nil
 		}
 		return Value{}, fmt.Errorf("%.40q is not hexadecimal", text)
+	case KindData:
+		v, err := parseData(word)
+		if err != nil {
+			return Value{}, fmt.Errorf("%.40q %w", text, err)
+		}
+		return v, nil
 	default:
 		return Text(text), nil
 	}
@@ -112,8 +119,13 @@ func (v Value) Float() float64 { return math.Float64frombits(v.as(KindFloat).bit
 // Text returns v as text. It may have come from another player.
 func (v Value) Text() string { return v.as(KindText).data }
 
-// Bytes returns a copy of v's bytes.
-func (v Value) Bytes() []byte { return []byte(v.as(KindBytes).data) }
+// Bytes returns a copy of v's bytes, or of the encoding of its [Data].
+func (v Value) Bytes() []byte {
+	if v.kind == KindData && v.bits != unencodable {
+		return []byte(v.data)
+	}
+	return []byte(v.as(KindBytes).data)
+}
 
 // String formats v for a log or a terminal; text is quoted.
 func (v Value) String() string {
@@ -128,17 +140,40 @@ func (v Value) String() string {
 		return strconv.Quote(v.data)
 	case KindBytes:
 		return hex.EncodeToString(v.Bytes())
+	case KindData:
+		if text, isJSON := v.dataAsJSON(); isJSON {
+			return printable(text)
+		}
+		return hex.EncodeToString(v.Bytes())
 	default:
 		return "null"
 	}
 }
 
-// MarshalJSON writes v as a JSON scalar; bytes become a hexadecimal string.
+// printable escapes what JSON lets through, and that could steer a terminal.
+func printable(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if r > 0xffff || strconv.IsPrint(r) {
+			escaped.WriteRune(r)
+		} else {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		}
+	}
+	return escaped.String()
+}
+
+// MarshalJSON writes v as JSON. Bytes, and data that JSON has no form for, become a hexadecimal string.
 func (v Value) MarshalJSON() ([]byte, error) {
 	switch v.kind {
 	case KindText:
 		return json.Marshal(v.data)
 	case KindBytes:
+		return json.Marshal(v.String())
+	case KindData:
+		if text, isJSON := v.dataAsJSON(); isJSON {
+			return []byte(printable(text)), nil
+		}
 		return json.Marshal(v.String())
 	default:
 		return []byte(v.String()), nil
@@ -150,6 +185,10 @@ func (v Value) check() error {
 	switch {
 	case v.kind == 0:
 		return errors.New("has no value")
+	case v.kind == KindData && len(v.data) > MaxData:
+		return fmt.Errorf("takes %d bytes to encode; the limit is %d", len(v.data), MaxData)
+	case v.kind == KindData:
+		return v.checkData()
 	case len(v.data) > MaxValue:
 		return fmt.Errorf("is %d bytes long; the limit is %d", len(v.data), MaxValue)
 	case math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0):

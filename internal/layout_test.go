@@ -18,7 +18,7 @@ import (
 const module = "github.com/zonemesh/zonemesh/"
 
 const (
-	pure       = `^(motion|zone|entity|internal/(backoff|directory|lobby|newest|outputid|signaling|spawnid|ticket)|mesh/(peer|world|netem|stats|internal/(bottleneck|ordered|quota|sctp|stamps)|internal/sampling|internal/node.*))$`
+	pure       = `^(motion|zone|entity|internal/(backoff|directory|lobby|newest|outputid|signaling|spawnid|ticket)|mesh/(peer|world|netem|stats|internal/(bottleneck|migrate|ordered|quota|sctp|stamps)|internal/sampling|internal/node.*))$`
 	ebitengine = `^github.com/hajimehoshi/ebiten`
 	firebase   = `^(firebase.google.com|cloud.google.com|google.golang.org)/`
 )
@@ -30,7 +30,7 @@ var bans = []struct {
 	reason                   string
 }{
 	{packages: pure, banned: `.`, reason: "a pure package has no goroutine, clock, network or global randomness",
-		except: pure + `|^(bytes|cmp|context|crypto/(aes|cipher|ecdh|ed25519|hkdf|hmac|sha256|subtle)|encoding/.*|errors|fmt|hash/.*|iter|maps|math|math/rand/v2|regexp|slices|sort|strconv|strings|time|unicode.*|golang.org/x/text/unicode/norm)$`},
+		except: pure + `|^(bytes|cmp|context|crypto/(aes|cipher|ecdh|ed25519|hkdf|hmac|sha256|subtle)|encoding/.*|errors|fmt|hash/.*|iter|maps|math|math/rand/v2|regexp|slices|sort|strconv|strings|time|unicode.*|golang.org/x/text/unicode/norm|github.com/fxamacker/cbor/v2)$`},
 	{packages: `^mesh/internal/node/`, banned: `^mesh/internal/node`, except: `/(state|wire)$`, reason: "a part of the node reads the state and posts events, and calls no other part"},
 	{packages: `^mesh/internal/node/wire$`, banned: `^mesh/internal/(node|quota|sctp)`, reason: "it is only bytes"},
 	{packages: `^(mesh|game|cmd/(plaza|zonemesh))`, banned: firebase, linked: true, reason: "game clients and bots stay small, and hold no server credentials"},

@@ -197,6 +197,14 @@ type Saved struct {
 // longer is.
 type StoreChanged struct{ Err error }
 
+// Unconverted says that an entity's save has a value of another kind than the attribute now has,
+// which the class's Migrate has left so. The attribute has its default. The value stays in the save,
+// where a later version's Migrate finds it.
+type Unconverted struct {
+	Entity, Attribute string
+	Value             entity.Value
+}
+
 // Resync says that reliable messages were dropped: over 4,096, or 8 MiB, were
 // waiting for Update. Unreliable ones give way first, and without an event. The
 // view and the results of inputs are whole, but whatever the game builds from its
@@ -228,4 +236,5 @@ func (LeaderChanged) event()    {}
 func (LobbyChanged) event()     {}
 func (OrderFailed) event()      {}
 func (Removed) event()          {}
+func (Unconverted) event()      {}
 func (Resync) event()           {}

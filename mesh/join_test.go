@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 	"go.uber.org/goleak"
 
+	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/bot"
@@ -232,5 +233,18 @@ func TestAJoinedSessionCanBeReadBeforeItsFirstUpdate(t *testing.T) {
 	}
 	if events := s.Update(); !slices.Contains(events, mesh.Event(mesh.Ready{Zone: s.Zone()})) {
 		t.Errorf("the first events are %v", events)
+	}
+}
+
+// The first release drops a record that holds data, so it mustn't share such a room.
+func TestOnlyAWorldWithDataSpeaksTheSecondProtocol(t *testing.T) {
+	url := listen(t)
+	occupyAsLaterRelease(t, url, "later")
+	for says, value := range map[string]entity.Value{"this program 1": entity.Int(0), "this program 2": entity.Data([]int{})} {
+		w, err := world.New(world.Spec{Classes: []*entity.Class{{Name: "pack", Attributes: entity.Attributes{"items": value}}}})
+		must(t, err)
+		if _, err := mesh.Join(t.Context(), mesh.Config{Signaler: url, Room: "later", World: w}); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("with %v: %v, want %q", value.Kind(), err, says)
+		}
 	}
 }

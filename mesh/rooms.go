@@ -6,7 +6,6 @@ import (
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/live"
-	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -62,9 +61,9 @@ func askerOf(ctx context.Context, cfg Config) session.Asker {
 func listRooms(ask session.Asker, cfg Config, q RoomQuery) (RoomPage, error) {
 	query := &signaling.Query{Game: cfg.Game, Tags: q.Tags, After: q.After, Limit: q.Limit}
 	if q.Joinable {
-		query.Joinable = &signaling.Terms{Protocol: wire.Version, Version: cfg.Version}
+		query.Joinable = &signaling.Terms{Version: cfg.Version}
 		if cfg.World != nil {
-			query.Joinable.World = cfg.World.Hash()
+			query.Joinable.Protocol, query.Joinable.World = protocolOf(cfg.World), cfg.World.Hash()
 		}
 	}
 	page, err := askForPage(ask, query)

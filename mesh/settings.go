@@ -71,7 +71,7 @@ func (c Config) settings() (session.Settings, error) {
 			Mode:     c.mode(),
 			Password: c.Password,
 			Capacity: c.Capacity,
-			Terms:    signaling.Terms{Protocol: wire.Version, Version: c.Version, World: c.World.Hash()},
+			Terms:    signaling.Terms{Protocol: protocolOf(c.World), Version: c.Version, World: c.World.Hash()},
 
 			Capabilities: signaling.Lobbies,
 			Name:         c.Name,
@@ -94,6 +94,18 @@ func (c Config) settings() (session.Settings, error) {
 		OwnedStore: c.ownedStore(),
 		Logger:     c.Logger,
 	}, nil
+}
+
+// protocolOf returns the earliest protocol that serves a world.
+func protocolOf(w *world.World) int {
+	for class := range w.Classes() {
+		for _, v := range class.Attributes {
+			if v.Kind() == entity.KindData {
+				return wire.Version2
+			}
+		}
+	}
+	return wire.Version
 }
 
 func (c Config) storeKind() state.Store {

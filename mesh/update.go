@@ -120,6 +120,8 @@ func (v *view) emitNews(f session.Frame) {
 			v.emit(Message{From: e.From, Topic: e.Topic, Data: []byte(e.Data), Reliable: e.Reliable})
 		case state.InputEnded:
 			v.emit(InputResult{ID: InputID(e.Seq), Entity: e.Entity, Input: e.Input, Status: statuses[e.Status], Reason: e.Reason})
+		case state.Unconverted:
+			v.emit(Unconverted{Entity: e.Entity, Attribute: e.Name, Value: e.Value})
 		case state.OrderFailed:
 			v.emit(OrderFailed{Err: orderError(e)})
 		case state.ZoneFull:

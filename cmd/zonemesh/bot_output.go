@@ -163,6 +163,9 @@ func describe(ev mesh.Event) (line eventLine, text string) {
 		return eventLine{Event: "directory", Status: "down", Reason: ev.Err.Error()}, ev.Err.Error()
 	case mesh.Saved:
 		return eventLine{Event: "saved", Records: ev.Records, Unsaved: &ev.Unsaved}, fmt.Sprintf("saved: %d; unsaved: %d", ev.Records, ev.Unsaved)
+	case mesh.Unconverted:
+		return eventLine{Event: "unconverted", Entity: ev.Entity, Attribute: ev.Attribute, Value: &ev.Value},
+			fmt.Sprintf("%s.%s was saved as %v, which no longer fits it", ev.Entity, ev.Attribute, ev.Value)
 	case mesh.StoreChanged:
 		if ev.Err == nil {
 			return eventLine{Event: "store", Status: "up"}, "the store is back"

@@ -81,7 +81,7 @@ func TestAFileInUseIsLeftToItsUser(t *testing.T) {
 }
 
 func TestAFileOfALaterFormatIsLeftAlone(t *testing.T) {
-	later := []byte(`{"format":2,"id":["has another shape"]}`)
+	later := []byte(`{"format":99,"id":["has another shape"]}`)
 	for name, edit := range map[string]func(*bbolt.Tx) error{
 		"file": func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) },
 		"record": func(tx *bbolt.Tx) error {

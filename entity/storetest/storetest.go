@@ -113,6 +113,9 @@ func (t *trial) whole() {
 	loot, tombstone := spawned("loot", "hall"), spawned("taken", "hall")
 	loot.Birth.Pos, loot.Birth.Expires = motion.Vec{X: 1.0 / 3, Y: -2, Z: 1e-9}, later
 	tombstone.Gone, tombstone.Attributes = true, nil
+	loot.Version = 3
+	loot.Attributes = append(loot.Attributes, entity.Attribute{Name: "tags", Value: entity.Data([]string{"rare"})})
+	loot.Unconverted = []entity.Attribute{{Name: "weight", Value: entity.Text("heavy")}}
 	t.save(full, loot, tombstone)
 	t.expect("hall", []string{full.ID}, full, loot, tombstone)
 }

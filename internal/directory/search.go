@@ -68,7 +68,9 @@ func Paginate(q *signaling.Query, rooms iter.Seq[signaling.Summary]) *signaling.
 }
 
 func isJoinable(s signaling.Summary, have signaling.Terms) bool {
-	have.World = cmp.Or(have.World, s.Terms.World)
+	if have.World == "" {
+		have.World, have.Protocol = s.Terms.World, s.Terms.Protocol
+	}
 	return s.Free > 0 && !s.Locked && s.Terms == have
 }
 

@@ -27,7 +27,7 @@ type Query struct {
 	// Tags are those that a public room must have.
 	Tags lobby.Tags `json:"tags,omitempty"`
 	// Joinable, unless nil, leaves out the rooms that are full, locked or on other terms.
-	// An empty World matches any.
+	// An empty World matches any, and so any Protocol.
 	Joinable *Terms `json:"joinable,omitempty"`
 	// After is the Next of the page before. Limit is the most rooms, and zero is DefaultPage.
 	After string `json:"after,omitempty"`

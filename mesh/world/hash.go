@@ -25,6 +25,9 @@ func (w *World) digest() string {
 	for _, c := range w.ownClasses {
 		b = fmt.Appendf(b, "class %x %x %x %t\n", c.Name, slices.Sorted(maps.Keys(c.Inputs)), slices.Sorted(slices.Values(c.Outputs)), c.Left != nil)
 		b = appendAttributes(b, c.Attributes, nil)
+		if c.Version != 0 {
+			b = fmt.Appendf(b, "version %d\n", c.Version)
+		}
 	}
 	for d := range w.Entities() {
 		b = fmt.Appendf(b, "entity %x %x %x %v\n", d.ID, d.Class.Name, d.Zone, w.centimetres(d.Pos))

@@ -89,6 +89,9 @@ func (w *World) Placed(z zone.Index) []*entity.Def {
 // Class returns the class of that name, or nil.
 func (w *World) Class(name string) *entity.Class { return w.classes[name] }
 
+// Classes yields the game's own classes, in the order of their names.
+func (w *World) Classes() iter.Seq[*entity.Class] { return slices.Values(w.ownClasses) }
+
 // Spawn returns the nth place to start at, counting round. In a world that
 // names none it is the middle of the first zone that has an area, or the origin.
 func (w *World) Spawn(n int) motion.Vec {

@@ -58,11 +58,12 @@ type Tracer interface {
 
 // Session is the part of a mesh.Session that the game shares with the network.
 type Session struct {
-	settings Settings
-	key      ed25519.PrivateKey
-	driver   Driver
-	tracer   Tracer
-	claim    *claim
+	settings   Settings
+	key        ed25519.PrivateKey
+	driver     Driver
+	tracer     Tracer
+	claim      *claim
+	migrations *migrations
 
 	mu             sync.Mutex
 	node           *node.Node
@@ -91,14 +92,15 @@ func New(settings Settings, seed [32]byte, driver Driver, tracer Tracer) (*Sessi
 	keySeed := make([]byte, ed25519.SeedSize)
 	_, _ = source.Read(keySeed) // it never fails
 	s := &Session{
-		settings: settings,
-		key:      ed25519.NewKeyFromSeed(keySeed),
-		driver:   driver,
-		tracer:   tracer,
-		settled:  make(chan struct{}),
-		waiting:  true,
-		inputs:   map[uint32]pendingInput{},
-		left:     make(chan struct{}),
+		settings:   settings,
+		key:        ed25519.NewKeyFromSeed(keySeed),
+		driver:     driver,
+		tracer:     tracer,
+		migrations: newMigrations(settings.Node.World),
+		settled:    make(chan struct{}),
+		waiting:    true,
+		inputs:     map[uint32]pendingInput{},
+		left:       make(chan struct{}),
 	}
 	if settings.OwnedStore != nil {
 		s.claim = &claim{store: settings.OwnedStore}

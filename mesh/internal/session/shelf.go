@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -69,7 +68,7 @@ func (sh shelf) save(ctx context.Context, room entity.Room, batch []entity.Filed
 		return err
 	}
 	room.Name = names[0]
-	return sh.store.Save(ctx, room, slices.Clone(batch))
+	return sh.store.Save(ctx, room, batch)
 }
 
 // load returns the newest record of each entity under any of the room's names.

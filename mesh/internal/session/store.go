@@ -21,15 +21,21 @@ const storeTimeout = 15 * time.Second
 func (s *Session) load(e state.Load) {
 	shelf := s.shelf()
 	s.driver.Go(storeTimeout, func(ctx context.Context) func(*node.Node) {
-		records, err := shelf.load(ctx, e.Room, e.Query)
-		return func(n *node.Node) { n.Loaded(e.Zone, records, err) }
+		records, err := s.migrations.load(ctx, shelf, e.Room, e.Query)
+		return func(n *node.Node) {
+			for _, u := range s.migrations.takeUnreported() {
+				s.settings.Logger.Warn("a saved value doesn't fit its class", "entity", u.Entity, "attribute", u.Name, "kind", u.Value.Kind())
+				s.push(u)
+			}
+			n.Loaded(e.Zone, records, err)
+		}
 	})
 }
 
 func (s *Session) save(e state.Save) {
 	shelf := s.shelf()
 	s.driver.Go(storeTimeout, func(ctx context.Context) func(*node.Node) {
-		err := shelf.save(ctx, e.Room, e.Batch)
+		err := s.migrations.save(ctx, shelf, e.Room, e.Batch)
 		return func(n *node.Node) { n.Saved(err) }
 	})
 }
@@ -58,7 +64,7 @@ func (s *Session) saveRest(earlier map[savedAs]bool) (tried map[savedAs]bool) {
 	err := s.driver.Insist(func(ctx context.Context) error {
 		for len(rest.Batch) > 0 {
 			n := min(len(rest.Batch), entity.MaxBatch)
-			err := shelf.save(ctx, rest.Room, rest.Batch[:n])
+			err := s.migrations.save(ctx, shelf, rest.Room, rest.Batch[:n])
 			switch skipped, isPartial := errors.AsType[*entity.SkippedError](err); {
 			case isPartial:
 				status.Lost += len(skipped.IDs)

@@ -127,6 +127,8 @@ func (w *writer) Self() peer.ID                   { return w.st.Self.ID }
 func (w *writer) Now() time.Duration              { return w.st.Now.Room }
 func (w *writer) Class(name string) *entity.Class { return w.st.World.Class(name) }
 
+func (w *writer) Lookup(id string) (*entity.Def, *entity.Record) { return w.replica.Lookup(id) }
+
 func (w *writer) Position(d *entity.Def) motion.Vec {
 	key := state.EntityKey{Zone: w.replica.Zone, Tag: w.replica.Tag(d.ID)}
 	if moved := w.st.Moved[key]; moved != nil {

@@ -272,6 +272,11 @@ type (
 		Records []*entity.Record
 		Err     error
 	}
+	// Unconverted is a saved value that its entity's class can't hold.
+	Unconverted struct {
+		Entity string
+		entity.Attribute
+	}
 	// Save gives the store a batch of records.
 	Save struct {
 		Room  entity.Room
@@ -284,6 +289,7 @@ type (
 func (NoticePosted) isEvent()         {}
 func (OrderFailed) isEvent()          {}
 func (Expelled) isEvent()             {}
+func (Unconverted) isEvent()          {}
 func (Woke) isEvent()                 {}
 func (RanLate) isEvent()              {}
 func (Close) isEvent()                {}

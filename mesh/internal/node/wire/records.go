@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -187,7 +189,7 @@ func (r *reader) record() *entity.Record {
 }
 
 // A value is a u8 kind, then flags (bool), a zigzag varint (int), an f64
-// (float) or bytes (text and bytes).
+// (float) or bytes (text, bytes and data).
 func (w *writer) value(v entity.Value) {
 	switch w.u8(uint8(v.Kind())); v.Kind() {
 	case entity.KindBool:
@@ -198,7 +200,7 @@ func (w *writer) value(v entity.Value) {
 		w.float(v.Float())
 	case entity.KindText:
 		w.bytes(v.Text())
-	case entity.KindBytes:
+	case entity.KindBytes, entity.KindData:
 		w.bytes(string(v.Bytes()))
 	}
 }
@@ -216,6 +218,11 @@ func (r *reader) value() entity.Value {
 		return entity.Text(r.bytes(entity.MaxValue))
 	case entity.KindBytes:
 		return entity.Bytes([]byte(r.bytes(entity.MaxValue)))
+	case entity.KindData:
+		encoded := r.bytes(entity.MaxData)
+		if v := entity.Data(cbor.RawMessage(encoded)); encoded != "" && string(v.Bytes()) == encoded {
+			return v
+		}
 	}
 	r.fail(ErrMalformed)
 	return entity.Value{}

@@ -16,6 +16,9 @@ import (
 // additions that older peers can ignore don't raise it.
 const Version = 1
 
+// Version2 is spoken in a world whose classes have something that the first release would get wrong.
+const Version2 = 2
+
 // Limits, in bytes.
 const (
 	// MaxDatagram keeps a motion message, its guard and all headers within
