@@ -113,6 +113,8 @@ func TestEveryCommandHasTheSameManners(t *testing.T) {
 		"zonemesh --version":              {0, "zonemesh "},
 		"zonemesh bot --help":             {0, "goto X Y"},
 		"signaler --version":              {0, "signaler "},
+		"saves --help":                    {0, "--replace"},
+		"saves export a.json --room r":    {2, "name one store"},
 		"squadron --help":                 {0, "--referee"},
 		"hello --version":                 {0, "hello "},
 		"squadron --bots 5":               {2, "4 teams"},

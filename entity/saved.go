@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -123,42 +124,53 @@ func (r *Record) UnmarshalBinary(data []byte) error {
 	if s.Format > latestFormat {
 		return fmt.Errorf("%w (the record has format %d, and this one reads %d)", ErrLaterFormat, s.Format, latestFormat)
 	}
-	d := restorer{sound: err == nil && s.Format >= firstFormat && s.Counter != 0}
+	d := restorer{problem: err}
+	d.need(s.Format >= firstFormat, "it names no format")
+	d.need(s.Counter != 0, "it has no counter")
 	read := d.record(&s)
-	if !d.sound || read.checkLimits() != nil {
-		return fmt.Errorf("%w: %.40q is not a saved record", ErrDamaged, data)
+	if problem := cmp.Or(d.problem, read.checkLimits()); problem != nil {
+		return fmt.Errorf("%w: %.200s", ErrDamaged, problem.Error())
 	}
 	*r = read
 	return nil
 }
 
 // restorer holds a saved record to the rules of one from the wire, where it
-// is about to go.
-type restorer struct{ sound bool }
+// is about to go. It keeps the first problem.
+type restorer struct{ problem error }
 
-func (d *restorer) need(ok bool) { d.sound = d.sound && ok }
+func (d *restorer) need(ok bool, otherwise string) {
+	if !ok && d.problem == nil {
+		d.problem = errors.New(otherwise)
+	}
+}
+
+func (d *restorer) note(what, name string, err error) {
+	if err != nil && d.problem == nil {
+		d.problem = fmt.Errorf("the %s %.70q: %w", what, name, err)
+	}
+}
 
 func (d *restorer) name(s string) string {
-	d.need(peer.CheckName(s) == nil)
+	d.note("name", s, peer.CheckName(s))
 	return s
 }
 
 func (d *restorer) time(millis int64) time.Duration {
-	d.need(millis >= 0 && millis <= 1<<43)
+	d.need(millis >= 0 && millis <= 1<<43, "a time is out of range")
 	return time.Duration(millis) * time.Millisecond
 }
 
 func (d *restorer) attributes(saved []savedAttribute) (attributes []Attribute) {
-	d.need(len(saved) <= MaxAttributes)
+	d.need(len(saved) <= MaxAttributes, "it has too many attributes")
 	for _, a := range saved {
 		v, err := a.value()
-		d.need(err == nil && v.check() == nil)
+		d.note("attribute", a.Name, cmp.Or(err, v.check()))
 		attributes = append(attributes, Attribute{d.name(a.Name), v})
 	}
 	return attributes
 }
 
-// value is zero if the kind is unknown.
 func (a savedAttribute) value() (Value, error) {
 	text := *cmp.Or(a.Value, new(""))
 	for kind := KindBool; kind <= KindBytes; kind++ {
@@ -168,7 +180,7 @@ func (a savedAttribute) value() (Value, error) {
 	}
 	switch {
 	case a.Kind != KindData.String():
-		return Value{}, nil
+		return Value{}, fmt.Errorf("%.20q is not a kind", a.Kind)
 	case a.Value == nil:
 		return parseData(string(a.JSON))
 	}
@@ -177,18 +189,19 @@ func (a savedAttribute) value() (Value, error) {
 }
 
 func (d *restorer) record(s *savedRecord) Record {
-	r := Record{ID: d.name(s.ID), Stamp: Stamp{s.Counter, s.Writer}, Gone: s.Gone, Tied: s.Tied}
+	r := Record{ID: d.name(s.ID), Stamp: Stamp{s.Counter, s.Writer}, Gone: s.Gone}
+	r.Tied = append(r.Tied, s.Tied...)
 	if b := s.Birth; b != nil {
 		r.Birth = &Birth{d.name(b.Class), motion.Vec{X: b.Pos[0], Y: b.Pos[1], Z: b.Pos[2]}, d.time(b.Expires)}
 	}
-	d.need(s.Version >= 0)
+	d.need(s.Version >= 0, "its version is negative")
 	r.Version = s.Version
 	r.Attributes, r.Unconverted = d.attributes(s.Attributes), d.attributes(s.Unconverted)
 	for _, c := range s.Receipts {
 		r.Receipts = append(r.Receipts, Receipt{InputID{c.Origin, c.Seq}, c.Earlier, d.time(c.At)})
 	}
 	for _, o := range s.Pending {
-		d.need(len(o.Arg) <= MaxArg && o.Depth <= MaxDepth)
+		d.need(len(o.Arg) <= MaxArg && o.Depth <= MaxDepth, "a pending output is over a limit")
 		r.Pending = append(r.Pending, Output{o.ID, d.name(o.Target), d.name(o.Input), string(o.Arg), d.time(o.Due), o.Depth})
 	}
 	for _, m := range s.Fired {

@@ -41,6 +41,13 @@ type OwnedStore interface {
 	Claim(context.Context, Room) (owner string, err error)
 }
 
+// ListingStore is a Store that can return a whole room, which package backup needs.
+type ListingStore interface {
+	Store
+	// List returns all the room's records, in any order. It fails if it can't read one.
+	List(context.Context, Room) ([]Filed, error)
+}
+
 // SkippedError is the error of a Load or a Save that did all its work, except for
 // stored records that it can't read. It has left those as they are, and Load
 // returns the rest along with it.

@@ -139,6 +139,27 @@ func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (fou
 	return found, nil
 }
 
+// List implements [entity.ListingStore].
+func (s *Store) List(ctx context.Context, room entity.Room) (found []entity.Filed, err error) {
+	prefix := fmt.Appendf(nil, "%s\x00%s\x00", room.Game, room.Name)
+	read := func(tx *bbolt.Tx) error {
+		cursor := tx.Bucket(recordsBucket).Cursor()
+		for k, v := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, v = cursor.Next() {
+			r, _, err := decode(k, v)
+			if err != nil {
+				return err
+			}
+			zone, _, _ := bytes.Cut(k[len(prefix):], []byte{0})
+			found = append(found, entity.Filed{Record: r, Zone: string(zone)})
+		}
+		return nil
+	}
+	if err := s.call(ctx, func() error { return s.db.View(read) }); err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
 func (c *change) forget(keys [][]byte) error {
 	for _, k := range keys {
 		if _, sum, err := decode(k, c.Get(k)); err == nil {

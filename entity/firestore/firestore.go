@@ -139,6 +139,34 @@ func (s *Store) load(ctx context.Context, sv save, q entity.Query, unread *skipp
 	return found, nil
 }
 
+// List implements [entity.ListingStore]. It costs two reads, and one for each record.
+func (s *Store) List(ctx context.Context, room entity.Room) (found []entity.Filed, err error) {
+	sv, err := s.locate(ctx, room)
+	if err != nil {
+		return nil, err
+	}
+	var all []*entity.Record
+	zones := map[string]string{} // by entity
+	for from := &sv; from != nil; from = from.earlier {
+		snapshots, err := from.Collection(records).Documents(ctx).GetAll()
+		if err != nil {
+			return nil, explain(err)
+		}
+		for _, snapshot := range snapshots {
+			r, err := decode(snapshot)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, r)
+			zones[r.ID], _ = snapshot.Data()["zone"].(string)
+		}
+	}
+	for _, r := range newest.Records(all) {
+		found = append(found, entity.Filed{Record: r, Zone: zones[r.ID]})
+	}
+	return found, nil
+}
+
 // maxCommit is the records, by their Size, that fit a request however their text
 // is escaped.
 const maxCommit = 512 << 10

@@ -36,7 +36,7 @@ type Subject struct {
 
 // Run checks the subject, in subtests.
 func Run(t *testing.T, s Subject) {
-	for name, check := range map[string]func(*trial){
+	checks := map[string]func(*trial){
 		"a record comes back whole":         (*trial).whole,
 		"the greater stamp wins":            (*trial).stamps,
 		"games and rooms are kept apart":    (*trial).apart,
@@ -45,7 +45,11 @@ func Run(t *testing.T, s Subject) {
 		"a lost reply is harmless":          (*trial).lostReply,
 		"two writers race":                  (*trial).race,
 		"a context that has ended is heard": (*trial).cancelled,
-	} {
+	}
+	if _, canList := s.Open(t).(entity.ListingStore); canList {
+		checks["a room is listed whole"] = (*trial).listing
+	}
+	for name, check := range checks {
 		t.Run(name, func(t *testing.T) {
 			check(&trial{t, s, s.Open(t), entity.Room{Game: "game", Name: rand.Text(), Owner: s.Owner}})
 		})
@@ -94,6 +98,20 @@ func (t *trial) expect(zone string, placed []string, want ...entity.Filed) {
 		} else if !reflect.DeepEqual(got[i], w.Record) {
 			t.Errorf("loaded\n%.1000v, want\n%.1000v", *got[i], *w.Record)
 		}
+	}
+}
+
+func (t *trial) listing() {
+	want := []entity.Filed{version("gate", 2, 1), spawned("a", "hall"), spawned("b", "yard")}
+	t.save(want...)
+	room := t.room
+	t.room.Name += "2"
+	t.save(version("shed", 1, 1))
+
+	got, err := t.store.(entity.ListingStore).List(t.Context(), room)
+	slices.SortFunc(got, func(a, b entity.Filed) int { return strings.Compare(a.ID, b.ID) })
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("listed %v, want %v: %v", got, want, err)
 	}
 }
 
