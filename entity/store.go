@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Store keeps records while nobody is in their room. Packages filestore and
-// firestore have one each, and storetest checks any other.
+// Store keeps records while nobody is in their room. Packages filestore, firestore
+// and indexeddb have one each, and storetest checks any other.
 //
 // A store keeps one record for each game, room and entity: the one with the
 // greatest stamp that it was ever given. So a retry is harmless, and so is a

@@ -41,7 +41,7 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 	f.AddNetwork(&o.Network)
 	f.StringVar(&o.Password, "password", "", "the room's password")
 	f.AddOwner(&o.Owner, &o.MustOwn)
-	saves := f.String("saves", "", "load the room from, and save it in, this `DIR`")
+	saves := f.String("saves", defaultSaves, "load the room from, and save it in, this `DIR`")
 	signIn := f.AddSignIn()
 	err := cmp.Or(f.Parse(std, args, 0), checkSignaler(), reach.check())
 	switch {
@@ -56,10 +56,14 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 		return err
 	}
 	store, done, err := cli.OpenSaves(*saves)
-	if err != nil {
+	switch {
+	case err == nil:
+		defer done()
+	case f.Changed("saves"):
 		return err
+	default:
+		std.Warnf("This visit won't be saved: %v", err) // a browser may deny a page its storage
 	}
-	defer done()
 	if o.Store = store; o.Name == "" {
 		o.Name = fmt.Sprintf("player-%d", 100+rand.IntN(900))
 	}

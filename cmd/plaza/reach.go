@@ -11,6 +11,8 @@ import (
 	"github.com/zonemesh/zonemesh/signal/host"
 )
 
+const defaultSaves = ""
+
 // reach is how far away the other players are.
 type reach struct {
 	flags     *cli.Flags

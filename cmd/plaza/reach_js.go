@@ -8,6 +8,9 @@ import (
 	"github.com/zonemesh/zonemesh/game/plaza"
 )
 
+// defaultSaves names the browser's database. A page is reloaded too easily to go unsaved.
+const defaultSaves = "plaza"
+
 // reach is that of a page, which can't host. Its invitation is its own address.
 type reach struct{ flags *cli.Flags }
 
