@@ -142,7 +142,7 @@ func TestAMistakeInAFileIsNamed(t *testing.T) {
 		{`"value": "1"`, `"value": "one"`, `record 1, of the entity "gate": it is damaged: the attribute "value": "one" is not`},
 		{`"value": "2"`, `"value": 2`, `record 2, of the entity "shed"`},
 		{`"kind": "int"`, `"kind": "integer"`, `"integer" is not a kind`},
-		{`"attributes"`, `"atributes"`, `there is no field "atributes"`},
+		{`"attributes"`, `"attribs"`, `there is no field "attribs"`},
 		{`"records"`, `"record"`, `there is no field "record"`},
 		{`"name": "items"`, `"name": "value"`, `the attribute "value" twice`},
 		{`"shed"`, `"gate"`, `record 2 is the second of the entity "gate"`},

@@ -16,6 +16,7 @@ package indexeddb
 import (
 	"context"
 	"fmt"
+	"slices"
 	"syscall/js"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -45,7 +46,7 @@ func key(room entity.Room, zone, id string) []any { return []any{room.Game, room
 
 // startingWith returns the range of the keys that have a prefix. An array sorts after any text.
 func startingWith(prefix ...any) js.Value {
-	last := append(prefix[:len(prefix):len(prefix)], []any{})
+	last := slices.Concat(prefix, []any{[]any{}})
 	return js.Global().Get("IDBKeyRange").Call("bound", prefix, last)
 }
 
