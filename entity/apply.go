@@ -126,7 +126,9 @@ func (r *Record) settle(id uint64) {
 
 func (d *Def) begin(r *Record, in Input, h Host) *Tx {
 	now := h.Now().Truncate(time.Millisecond)
-	return &Tx{Values: d.Values(r.successor(now, h.Self())), before: r, host: h, in: in, now: now}
+	tx := &Tx{Values: d.Values(r.successor(now, h.Self())), before: r, host: h, in: in, now: now}
+	tx.reader = tx
+	return tx
 }
 
 func (tx *Tx) run(handle Handler) (c Commit, err error) {

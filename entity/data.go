@@ -48,10 +48,13 @@ func newDecoder() cbor.DecMode {
 
 // Data returns a list, a map or a struct as a Value. An attribute takes up to [MaxData] bytes of its
 // encoding. A struct's exported fields go by their names, or by their json tags, so a save still
-// opens after fields have been added or removed. What can't be encoded, such as a NaN or a
-// channel, gives a Value that no attribute takes.
+// opens after fields have been added or removed. What can't be encoded and read again, such as
+// a NaN, a channel or text that isn't UTF-8, gives a Value that no attribute takes.
 func Data[T any](v T) Value {
 	encoded, err := encode(v)
+	if err == nil {
+		_, err = decode[T](encoded) // the encoder lets through text that isn't UTF-8
+	}
 	if err != nil {
 		return Value{kind: KindData, bits: unencodable, data: err.Error()}
 	}
@@ -110,10 +113,16 @@ type Getter interface {
 // handler refuses the input, so that the attribute isn't overwritten unread.
 func (f Field[T]) Get(from Getter) T {
 	v, err := As[T](from.Get(string(f)))
-	if tx, isHandler := from.(*Tx); isHandler && err != nil {
-		tx.fail(fmt.Errorf("attribute %q %w", string(f), err))
+	if values, canRefuse := from.(interface{ refuse(error) }); canRefuse && err != nil {
+		values.refuse(fmt.Errorf("attribute %q %w", string(f), err))
 	}
 	return v
+}
+
+func (v Values) refuse(why error) {
+	if v.reader != nil {
+		v.reader.fail(why)
+	}
 }
 
 // Set writes the attribute.

@@ -27,6 +27,10 @@ func packClass() *entity.Class {
 				items.Set(tx, append(items.Get(tx), it))
 				return nil
 			}),
+			"Cut": func(tx *entity.Tx) error {
+				items.Set(tx, []item{{Name: "café"[:4]}})
+				return nil
+			},
 			"Spoil": func(tx *entity.Tx) error {
 				tx.Set("items", entity.Data([]float64{math.NaN()}))
 				return nil
@@ -86,6 +90,7 @@ func TestWhatIsNotTheTypeOrTooLargeIsRefused(t *testing.T) {
 		"another type":         {input: "Put", arg: encoded(t, []int{1}), want: "the argument can't be read"},
 		"a key twice":          {input: "Put", arg: "\xa2\x64name\x61a\x64name\x61b", want: "duplicate"},
 		"a length that lies":   {input: "Put", arg: "\x9b\x7f\xff\xff\xff\xff\xff\xff\xff", want: "the argument can't be read"},
+		"half a letter":        {input: "Cut", want: "invalid UTF-8"},
 		"a NaN":                {input: "Spoil", want: "NaN"},
 		"over the limit":       {holds: nearlyFull, input: "Put", arg: encoded(t, item{Name: strings.Repeat("y", 200)}), want: "the limit is 8192"},
 		"saved as other types": {holds: entity.Data([]int{7}), input: "Put", arg: encoded(t, item{}), want: `attribute "items" can't be read as []entity_test.item`},

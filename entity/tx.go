@@ -82,7 +82,7 @@ func (tx *Tx) Entity(id string) (Values, bool) {
 	if d == nil || r.Gone || r.Expired(tx.now) {
 		return Values{}, false
 	}
-	return d.Values(r), true
+	return Values{def: d, record: r, reader: tx}, true
 }
 
 // Fire sends an input along each of the entity's connections from the output.

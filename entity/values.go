@@ -12,10 +12,12 @@ import (
 type Values struct {
 	def    *Def
 	record *Record
+	// reader is the handler that these were given to, if any.
+	reader *Tx
 }
 
 // Values returns the attributes of d under r, which may be nil.
-func (d *Def) Values(r *Record) Values { return Values{d, r} }
+func (d *Def) Values(r *Record) Values { return Values{def: d, record: r} }
 
 // Get returns the named attribute.
 func (v Values) Get(name string) Value {

@@ -138,7 +138,7 @@ func isSameState(a, b entity.Filed) bool {
 
 // erased returns the nearest thing to no record, since a store deletes none.
 func erased(f entity.Filed) entity.Filed {
-	return entity.Filed{Record: &entity.Record{ID: f.ID, Birth: f.Birth, Gone: f.Birth != nil}, Zone: f.Zone}
+	return entity.Filed{Record: &entity.Record{ID: f.ID, Birth: f.Birth, Gone: f.Birth != nil, Version: f.Version}, Zone: f.Zone}
 }
 
 func write(ctx context.Context, store entity.Store, room entity.Room, records []entity.Filed) error {

@@ -94,6 +94,7 @@ func TestOnlyReplaceOverwritesAnotherSave(t *testing.T) {
 	const ahead = 1 << 44
 	now := time.UnixMilli(1_800_000_000_000)
 	later := []entity.Filed{placed("gate", ahead, 2), placed("shed", 9, 2), spawned("new", 9)}
+	later[1].Version = 2 // which it keeps, or else it would be migrated
 	store := storeWith(t, home, later...)
 	earlier := &Save{Records: []entity.Filed{placed("gate", 5, 1), spawned("old", 5)}}
 	if err := earlier.Import(t.Context(), store, home); !errors.Is(err, ErrOtherSave) || !reflect.DeepEqual(export(t, store).Records, later) {
@@ -103,7 +104,7 @@ func TestOnlyReplaceOverwritesAnotherSave(t *testing.T) {
 	must(t, earlier.Replace(t.Context(), store, home, now))
 	want := []entity.Filed{
 		placed("gate", 0, 1),
-		{Record: &entity.Record{ID: "shed"}},
+		{Record: &entity.Record{ID: "shed", Version: 2}},
 		{Record: &entity.Record{ID: "~new", Birth: &entity.Birth{Class: "loot"}, Gone: true}, Zone: "hall"},
 		spawned("old", 0),
 	}

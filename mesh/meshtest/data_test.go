@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -23,6 +24,11 @@ func withPack(spec *world.Spec, _ *Options) {
 				packed.Set(tx, append(packed.Get(tx), item))
 				return nil
 			}),
+			"Copy": func(tx *entity.Tx) error {
+				other, _ := tx.Entity(string(tx.Arg()))
+				packed.Set(tx, packed.Get(other))
+				return nil
+			},
 			"Look": func(tx *entity.Tx) error {
 				other, isThere := tx.Entity(string(tx.Arg()))
 				if !isThere {
@@ -81,5 +87,16 @@ func TestAHandlerReadsTheOtherEntitiesOfItsZone(t *testing.T) {
 		if r := ada.result(ada.send("pack", "Look", id)); r.Status != mesh.Refused || r.Reason != want {
 			t.Errorf("looking at %s: %+v, want %q", id, r, want)
 		}
+	}
+}
+
+func TestAHandlerThatCannotReadAnotherEntitysValueIsRefused(t *testing.T) {
+	s := newStory(t, withPack, func(spec *world.Spec, _ *Options) {
+		odd := entity.Attributes{"items": entity.Data(map[string]int{"sword": 1})}
+		spec.Entities = append(spec.Entities, world.Entity{ID: "odd", Class: "pack", Pos: hall, Attributes: odd})
+	})
+	ada := s.enter("ada", hall)
+	if r := ada.result(ada.send("pack", "Copy", "odd")); r.Status != mesh.Refused || !strings.Contains(r.Reason, "can't be read as []string") {
+		t.Errorf("the result is %+v", r)
 	}
 }

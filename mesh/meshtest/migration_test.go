@@ -134,10 +134,19 @@ func TestAValueThatDoesNotFitIsReportedAndKeptForALaterMigration(t *testing.T) {
 func TestASaveThatCannotBeMigratedIsLeftAsItIs(t *testing.T) {
 	fails := func(int, entity.Attributes) error { return errors.New("no such coin") }
 	panics := func(int, entity.Attributes) error { panic("no such coin") }
+	bulky := entity.Attributes{}
+	for _, name := range strings.Fields("a b c d e") {
+		bulky[name] = entity.Data(strings.Repeat("x", 8000))
+	}
+	swells := func(_ int, saved entity.Attributes) error {
+		maps.Copy(saved, bulky)
+		return nil
+	}
 	for want, release := range map[string]func(*world.Spec, *Options){
-		"version 2 of class purse, and the game has 1": purse(1, goldAsInt, nil),
-		"from version 2 of class purse: no such coin":  purse(3, goldAsInt, fails),
-		"it panicked: no such coin":                    purse(3, goldAsInt, panics),
+		"migrated from version 2 of class purse, it takes": purse(3, bulky, swells),
+		"version 2 of class purse, and the game has 1":     purse(1, goldAsInt, nil),
+		"from version 2 of class purse: no such coin":      purse(3, goldAsInt, fails),
+		"it panicked: no such coin":                        purse(3, goldAsInt, panics),
 	} {
 		store := savedBy(t, purse(2, goldAsInt, nil), "gold=7")
 		before := storedPurse(t, store)
@@ -180,5 +189,54 @@ func TestAPeerThatHasYetToLoadSavesOverNothingUnread(t *testing.T) {
 		if r := storedPurse(t, store); !c.isWhole(r) {
 			t.Errorf("%s: the store has %+v", name, r)
 		}
+	}
+}
+
+func TestAGuestsCopyOfPlayWithoutASkippedRecordNeverReplacesIt(t *testing.T) {
+	fails := func(int, entity.Attributes) error { return errors.New("no such coin") }
+	for name, mistake := range map[string]func(*world.Spec, *Options){
+		"a migration that fails": purse(3, goldAsInt, fails),
+		"an earlier release":     purse(1, goldAsInt, nil),
+	} {
+		t.Run(name, func(t *testing.T) {
+			owners, guests := savedBy(t, purse(2, goldAsInt, nil), "gold=7"), &Store{}
+			s, ada := visit(t, owners, 1, mistake)
+			bo := s.keeper("bo", peer.Guest, guests, hall)
+			bo.does("purse", "Touch", "")
+			bo.does("gate", "Open", "")
+			s.Run(5 * time.Second)
+			bo.Close()
+			ada.Close()
+
+			s, ada = visit(t, owners, 2, purse(3, goldAsInt, nil))
+			s.expect("gate", "open", yes, ada)
+			bo = s.keeper("bo", peer.Guest, guests, hall)
+			s.settle()
+			s.expect("purse", "gold", entity.Int(7), ada, bo)
+		})
+	}
+}
+
+func TestAValueThatPlayHasReplacedIsKeptApartAndDoesNotComeBack(t *testing.T) {
+	goldAsFloat := entity.Attributes{"gold": entity.Float(0)}
+	store := savedBy(t, purse(0, goldAsFloat, nil), "gold=7.5")
+	_, ada := visit(t, store, 1, purse(0, goldAsInt, nil))
+	ada.does("purse", "Set", "gold=3")
+	ada.Close()
+
+	var found entity.Attributes
+	startsAfresh := purse(1, goldAsFloat, func(_ int, saved entity.Attributes) error {
+		found = maps.Clone(saved)
+		delete(saved, "gold")
+		return nil
+	})
+	for day := 2; day <= 3; day++ {
+		s, ada := visit(t, store, day, startsAfresh)
+		s.expect("purse", "gold", entity.Float(0), ada)
+		ada.does("purse", "Touch", "")
+		ada.Close()
+	}
+	if want := (entity.Attributes{"gold": entity.Int(3), "gold~1": entity.Float(7.5)}); !maps.Equal(found, want) {
+		t.Errorf("the migration found %v", found)
 	}
 }

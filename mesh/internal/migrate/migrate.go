@@ -11,6 +11,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -31,14 +32,17 @@ func Load(class *entity.Class, saved *entity.Record) (Loaded, error) {
 	if isCurrent(class, saved) {
 		return Loaded{Record: bare(saved, saved.Attributes)}, nil
 	}
-	attributes, shadowed := merge(saved)
+	// Values that were set aside earlier get another chance.
+	attributes := entity.Attributes{}
+	for _, a := range slices.Concat(saved.Attributes, apart(saved.Attributes, saved.Unconverted)) {
+		attributes[a.Name] = a.Value
+	}
 	if saved.Version < class.Version && class.Migrate != nil && !saved.Gone {
 		if err := run(class, saved.Version, attributes); err != nil {
 			return Loaded{}, fmt.Errorf("migrating it from version %d of class %s: %w", saved.Version, class.Name, err)
 		}
 	}
-	var fitting []entity.Attribute
-	unconverted := shadowed
+	var fitting, unconverted []entity.Attribute
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		if v, fits := convert(class, name, attributes[name]); fits {
 			fitting = append(fitting, entity.Attribute{Name: name, Value: v})
@@ -49,7 +53,11 @@ func Load(class *entity.Class, saved *entity.Record) (Loaded, error) {
 	if len(unconverted) > entity.MaxAttributes {
 		return Loaded{}, fmt.Errorf("%d of its values don't fit class %s, and a record keeps %d such", len(unconverted), class.Name, entity.MaxAttributes)
 	}
-	return Loaded{Record: bare(saved, fitting), Unconverted: unconverted}, nil
+	r := bare(saved, fitting)
+	if r.Size() > entity.MaxRecord {
+		return Loaded{}, fmt.Errorf("migrated from version %d of class %s, it takes %d bytes; the limit is %d", saved.Version, class.Name, r.Size(), entity.MaxRecord)
+	}
+	return Loaded{Record: r, Unconverted: unconverted}, nil
 }
 
 func isCurrent(class *entity.Class, saved *entity.Record) bool {
@@ -63,18 +71,25 @@ func bare(saved *entity.Record, attributes []entity.Attribute) *entity.Record {
 	return &r
 }
 
-// merge gives values that were set aside earlier another chance, unless their attribute
-// has been written since. Those it returns apart.
-func merge(saved *entity.Record) (attributes entity.Attributes, shadowed []entity.Attribute) {
-	attributes = entity.Attributes{}
-	for _, a := range slices.Concat(saved.Attributes, saved.Unconverted) {
-		if _, isWritten := attributes[a.Name]; isWritten {
-			shadowed = append(shadowed, a)
-		} else {
-			attributes[a.Name] = a.Value
-		}
+// apart renames each unconverted value whose attribute has been written since, from gold to gold~1.
+// So a migration can still find it, and it never comes back by itself.
+func apart(written, unconverted []entity.Attribute) []entity.Attribute {
+	all := slices.Concat(written, unconverted)
+	isAmong := func(attributes []entity.Attribute, name string) bool {
+		return slices.ContainsFunc(attributes, func(a entity.Attribute) bool { return a.Name == name })
 	}
-	return attributes, shadowed
+	for i := len(written); i < len(all); i++ {
+		name := all[i].Name
+		if !isAmong(all[:i], name) {
+			continue
+		}
+		stem := strings.ToValidUTF8(name[:min(len(name), peer.MaxName-len("~99"))], "")
+		for n := 1; isAmong(all, name); n++ {
+			name = fmt.Sprintf("%s~%d", stem, n)
+		}
+		all[i].Name = name
+	}
+	return all[len(written):]
 }
 
 func run(class *entity.Class, from int, attributes entity.Attributes) (err error) {
@@ -117,6 +132,6 @@ func ForStore(class *entity.Class, r *entity.Record, unconverted []entity.Attrib
 		return r
 	}
 	saved := *r
-	saved.Version, saved.Unconverted = class.Version, unconverted
+	saved.Version, saved.Unconverted = class.Version, apart(r.Attributes, unconverted)
 	return &saved
 }

@@ -88,13 +88,15 @@ func (m *migrations) read(ctx context.Context, sh shelf, room entity.Room, q ent
 func (m *migrations) keep(class *entity.Class, loaded migrate.Loaded) {
 	id := loaded.Record.ID
 	for _, a := range loaded.Unconverted {
-		if slices.Contains(m.unconverted[id], a) || len(m.unconverted[id]) == entity.MaxAttributes {
-			continue
-		}
-		m.unconverted[id] = append(slices.Clip(m.unconverted[id]), a)
-		if _, isAttribute := class.Attributes[a.Name]; isAttribute && !loaded.Record.Gone {
+		_, isAttribute := class.Attributes[a.Name]
+		if isAttribute && !loaded.Record.Gone && !slices.Contains(m.unconverted[id], a) {
 			m.unreported = append(m.unreported, state.Unconverted{Entity: id, Attribute: a})
 		}
+	}
+	if len(loaded.Unconverted) == 0 {
+		delete(m.unconverted, id)
+	} else {
+		m.unconverted[id] = loaded.Unconverted
 	}
 }
 

@@ -1,6 +1,7 @@
 package saves
 
 import (
+	"errors"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -98,18 +99,28 @@ func (s *Saves) loaded(e state.Loaded) {
 	case err != nil:
 		l.OwnRoot = stamps.Unrooted
 	default:
-		s.restore(l, e.Records)
+		s.restore(l, e.Records, s.rootAfter(e.Err))
 	}
 	for _, l := range s.loads.Values() {
 		l.AwaitStoreUntil = s.awaitUntil(l)
 	}
 }
 
-func (s *Saves) restore(l *load, stored []*entity.Record) {
+// rootAfter takes the error of a load that may have skipped some records. Unless those are damaged,
+// another release of the game will read them, and must not find them beaten by a guest's copy of this play.
+func (s *Saves) rootAfter(skipped error) stamps.Root {
+	isWhole := skipped == nil || errors.Is(skipped, entity.ErrDamaged) && !errors.Is(skipped, entity.ErrLaterFormat)
+	if isWhole {
+		return s.st.StoreRoot()
+	}
+	return min(s.st.StoreRoot(), stamps.Kept)
+}
+
+func (s *Saves) restore(l *load, stored []*entity.Record, root stamps.Root) {
 	if l.asked {
 		l.needed = false
 		l.loadedAt = l.beganAt
-		l.OwnRoot = s.st.StoreRoot()
+		l.OwnRoot = root
 	}
 	var records, upToDate, outdated []*entity.Record
 	for _, r := range stored {
