@@ -45,7 +45,11 @@ func (m machine) miniupnpd(settings ...string) {
 	dir := m.t.TempDir()
 	settings = append(settings, "ext_ifname=wan", "listening_ip=lan", "secure_mode=yes", "uuid=3d3cec3a-8cf0-11e0-98ee-001a6bd2d07b")
 	must(m.t, os.WriteFile(dir+"/conf", []byte(strings.Join(settings, "\n")+"\n"), 0o600))
-	start(m.t, m.inside(exec.CommandContext(m.t.Context(), "miniupnpd", "-d", "-f", dir+"/conf", "-P", dir+"/pid")))
+	// It logs each of the 65,000 ports that it refuses. With no syslog that goes to the console, and a
+	// serial one stalls the kernel. The mount is private, since ip netns exec gives each command its own.
+	const quietly = `[ ! -e /dev/console ] || mount --bind /dev/null /dev/console
+		exec miniupnpd -d -f "$0/conf" -P "$0/pid" 2>/dev/null`
+	start(m.t, m.inside(exec.CommandContext(m.t.Context(), "sh", "-ec", quietly, dir)))
 	m.await("ss -Hlnu | grep -q -e :1900 -e :5351")
 }
 
