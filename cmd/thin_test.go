@@ -5,6 +5,7 @@ package cmd_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,12 +160,25 @@ func (b bot) countApplied() int {
 	return strings.Count(strings.Join(b.seen, "\n"), `"status":"applied"`)
 }
 
+// logSetbacks shows what tells a lost input from one that was never applied.
+func logSetbacks(t *testing.T, bots []bot) {
+	setback := regexp.MustCompile(`"status":"(unknown|refused)"|"event":"(rolled-back|host|standing|left)"`)
+	for i, b := range bots {
+		for _, line := range b.seen {
+			if setback.MatchString(line) {
+				t.Logf("p%d: %s", i, line)
+			}
+		}
+	}
+}
+
 // The simulator runs the same room, which keeps it honest.
 func TestAHostBehindAThinLineLosesNoInputAndDoesNotFloodIt(t *testing.T) {
 	for name, senders := range map[string]int{"ten inputs a second": 1, "ten from each player": thinPlayers} {
 		t.Run(name, func(t *testing.T) {
 			simulated := simulatedThinRoom(t).play(senders)
 			room, thin, bots := realThinRoom(t)
+			defer logSetbacks(t, bots)
 			measured := room.play(senders)
 			dropped := thin.droppedShare()
 			t.Logf("simulated: %+v; behind tc tbf: %+v, with %.1f%% dropped", simulated, measured, 100*dropped)
