@@ -51,10 +51,14 @@ func (c cloud) disable(uid string) {
 	must(c.t, response.Body.Close())
 }
 
-func customToken(uid, claims string) string {
+// unsignedJWT is a token as the emulators take them.
+func unsignedJWT(claims []byte) string {
 	encode := base64.RawURLEncoding.EncodeToString
-	payload := fmt.Appendf(nil, `{"aud":"https://identitytoolkit.googleapis.com/google.identity.identitytoolkit.v1.IdentityToolkit","uid":%q,"claims":%s}`, uid, claims)
-	return encode([]byte(`{"alg":"none","typ":"JWT"}`)) + "." + encode(payload) + "."
+	return encode([]byte(`{"alg":"none","typ":"JWT"}`)) + "." + encode(claims) + "."
+}
+
+func customToken(uid, claims string) string {
+	return unsignedJWT(fmt.Appendf(nil, `{"aud":"https://identitytoolkit.googleapis.com/google.identity.identitytoolkit.v1.IdentityToolkit","uid":%q,"claims":%s}`, uid, claims))
 }
 
 func seeing(n int) func(botState) bool { return func(s botState) bool { return len(s.Players) == n } }

@@ -4,7 +4,6 @@ package cmd_test
 
 import (
 	"bytes"
-	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,11 +13,8 @@ import (
 	"github.com/zonemesh/zonemesh/internal/emulators"
 )
 
-// idToken is unsigned, as the Auth emulator's are.
 func idToken(player string) string {
-	encode := base64.RawURLEncoding.EncodeToString
-	claims := fmt.Appendf(nil, `{"sub":%q,"user_id":%[1]q,"aud":%q}`, player, emulators.Project)
-	return encode([]byte(`{"alg":"none","typ":"JWT"}`)) + "." + encode(claims) + "."
+	return unsignedJWT(fmt.Appendf(nil, `{"sub":%q,"user_id":%[1]q,"aud":%q}`, player, emulators.Project))
 }
 
 func TestASaveOfTheFirstReleaseMovesToFirestoreAndBack(t *testing.T) {

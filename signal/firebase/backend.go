@@ -153,8 +153,12 @@ func (b *Backend) Close() {
 
 // roomIn returns a room's document. Its ID is a hash, so no name can reach outside the path.
 func roomIn(db *firestore.Client, k directory.Key) *firestore.DocumentRef {
-	sum := sha256.Sum256([]byte(k.Game + "\n" + k.Room))
-	return db.Collection(rooms).Doc(hex.EncodeToString(sum[:16]))
+	return db.Collection(rooms).Doc(hashed(k.Game + "\n" + k.Room))
+}
+
+func hashed(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return hex.EncodeToString(sum[:16])
 }
 
 func (b *Backend) query(ctx context.Context, q firestore.Query) ([]*firestore.DocumentSnapshot, error) {

@@ -2,8 +2,6 @@ package firebase
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"iter"
 	"sync"
 	"time"
@@ -24,10 +22,7 @@ const (
 )
 
 // listOf returns what the documents of a game's public rooms are found by.
-func listOf(game string) string {
-	sum := sha256.Sum256([]byte(game))
-	return hex.EncodeToString(sum[:16])
-}
+func listOf(game string) string { return hashed(game) }
 
 // list is the copy of one game's public rooms.
 type list struct {

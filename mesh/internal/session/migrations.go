@@ -57,12 +57,6 @@ func (m *migrations) load(ctx context.Context, sh shelf, room entity.Room, q ent
 	return records, err
 }
 
-// isComplete reports whether a call to the store has done all that can be done.
-func isComplete(err error) bool {
-	_, isPartial := errors.AsType[*entity.SkippedError](err)
-	return err == nil || isPartial
-}
-
 func (m *migrations) read(ctx context.Context, sh shelf, room entity.Room, q entity.Query) (records []*entity.Record, err error) {
 	saved, err := sh.load(ctx, room, q)
 	m.mu.Lock()

@@ -71,6 +71,12 @@ func (sh shelf) save(ctx context.Context, room entity.Room, batch []entity.Filed
 	return sh.store.Save(ctx, room, batch)
 }
 
+// isComplete reports whether a call to the store has done all that can be done.
+func isComplete(err error) bool {
+	_, isPartial := errors.AsType[*entity.SkippedError](err)
+	return err == nil || isPartial
+}
+
 // load returns the newest record of each entity under any of the room's names.
 func (sh shelf) load(ctx context.Context, room entity.Room, q entity.Query) (records []*entity.Record, skipped error) {
 	names, err := sh.names(ctx, room)
@@ -80,7 +86,7 @@ func (sh shelf) load(ctx context.Context, room entity.Room, q entity.Query) (rec
 	for _, name := range names {
 		room.Name = name
 		found, err := sh.store.Load(ctx, room, q)
-		if _, isPartial := errors.AsType[*entity.SkippedError](err); err != nil && !isPartial {
+		if !isComplete(err) {
 			return nil, err
 		}
 		skipped = cmp.Or(skipped, err)
