@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/effects"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 )
@@ -63,10 +64,13 @@ type Commit struct {
 //
 // Deprecated: Only the library commits records. A game or a store has no use for this.
 func (d *Def) Apply(r *Record, in Input, h Host) (Commit, error) {
+	if in.Name == effects.Arrival || in.Name == effects.Refund {
+		return d.receive(r, in, h)
+	}
 	if r.Gone {
 		return Commit{}, ErrGone
 	}
-	if err := d.Class.CheckInput(in.Name); err != nil {
+	if err := cmp.Or(d.Class.CheckInput(in.Name), d.checkSender(in)); err != nil {
 		return Commit{}, err
 	}
 	tx := d.begin(r, in, h)
@@ -125,9 +129,14 @@ func (r *Record) settle(id uint64) {
 }
 
 func (d *Def) begin(r *Record, in Input, h Host) *Tx {
-	now := h.Now().Truncate(time.Millisecond)
-	tx := &Tx{Values: d.Values(r.successor(now, h.Self())), before: r, host: h, in: in, now: now}
+	return (&handling{host: h, in: in, now: h.Now().Truncate(time.Millisecond)}).join(d, r)
+}
+
+// join adds an entity to those that the handler changes.
+func (h *handling) join(d *Def, r *Record) *Tx {
+	tx := &Tx{Values: d.Values(r.successor(h.now, h.host.Self())), before: r, handling: h}
 	tx.reader = tx
+	h.group = append(h.group, tx)
 	return tx
 }
 
@@ -137,20 +146,40 @@ func (tx *Tx) run(handle Handler) (c Commit, err error) {
 			c, err = Commit{}, fmt.Errorf("the handler panicked: %v", p)
 		}
 		// A handler that keeps its Tx must not be able to alter a stamped record.
-		tx.record = &Record{}
+		for _, member := range tx.group {
+			member.record = &Record{}
+		}
 	}()
 	refusal := handle(tx)
-	r := tx.record
-	if r.Gone {
-		// Receipts stay, so that a retry of this input is still answered "applied".
-		r.Attributes = slices.DeleteFunc(r.Attributes, tx.isLeftOutOfTombstone)
-		r.Fired, r.Tied = nil, nil
-		r.Pending = slices.DeleteFunc(r.Pending, func(o Output) bool { return o.Target == r.ID })
+	err = cmp.Or(tx.err, refusal)
+	var records []*Record
+	for _, member := range tx.group {
+		member.buryIfGone()
+		err = cmp.Or(err, member.record.checkLimits())
+		records = append(records, member.record)
 	}
-	if err := cmp.Or(tx.err, refusal, r.checkLimits()); err != nil {
+	if err != nil {
 		return Commit{}, err
 	}
-	return Commit{r, tx.spawned}, nil
+	// An interface that was released can't grow, so [Host] doesn't list this.
+	if host, ok := tx.host.(interface{ TakeEffects(effects.Of[*Record]) }); ok {
+		host.TakeEffects(effects.Of[*Record]{Group: records[1:], Transfers: tx.transfers, Reply: tx.reply})
+	}
+	return Commit{records[0], tx.spawned}, nil
+}
+
+// buryIfGone makes a tombstone of an entity that was despawned. Its receipts stay, so that a
+// retry of this input is still answered "applied". One that a refund may bring back keeps its attributes.
+func (tx *Tx) buryIfGone() {
+	r := tx.record
+	if !r.Gone {
+		return
+	}
+	if tx.def.Class.Receive == nil {
+		r.Attributes = slices.DeleteFunc(r.Attributes, tx.isLeftOutOfTombstone)
+	}
+	r.Fired, r.Tied = nil, nil
+	r.Pending = slices.DeleteFunc(r.Pending, func(o Output) bool { return o.Target == r.ID })
 }
 
 // maxKeptInTombstone is the size, in bytes, of an unchanged value that a tombstone keeps.

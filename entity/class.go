@@ -38,6 +38,12 @@ type Class struct {
 	Left Handler
 	// Saved has the class's entities kept by any peer that has a [Store].
 	Saved bool
+	// Confirmed is for things of value. A change shows at once, marked as unconfirmed, and its input's result
+	// waits until it will last: until the room's store has it, or with no store, a majority of the zone.
+	// Such a class is saved too. Its handlers can call [Tx.With] and [Tx.Transfer], and spawn only its like.
+	Confirmed bool
+	// Receive, if set, takes the parcel of a [Tx.Transfer] as its argument. No peer can send it an input.
+	Receive Handler
 	// Version is saved with each record. Raise it when a change to the class needs Migrate.
 	// A save of a later version than this is left as it is.
 	Version int
@@ -58,6 +64,9 @@ func (c *Class) Validate() error {
 	name("class", c.Name)
 	if c.Version < 0 || c.Version == 0 && c.Migrate != nil {
 		errs = append(errs, fmt.Errorf("has the version %d; it can't be negative, and a class with Migrate needs one above 0", c.Version))
+	}
+	if c.Receive != nil && !c.Confirmed {
+		errs = append(errs, errors.New("has a Receive handler, which takes a class that is Confirmed"))
 	}
 	if len(c.Attributes) > MaxAttributes {
 		errs = append(errs, fmt.Errorf("has %d attributes; the limit is %d", len(c.Attributes), MaxAttributes))

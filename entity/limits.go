@@ -15,6 +15,9 @@ const (
 	MaxOutputs     = 384      // of those, outputs or streams of them; the rest is kept for peers
 	MaxTied        = 128      // peers tied to an entity
 	MaxSpawns      = 32       // entities that one input makes
+	MaxGroup       = 8        // entities that one input changes
+	MaxTransfers   = 8        // that one input makes
+	MaxReply       = 256      // bytes of a handler's reply
 	MaxRecord      = 32 << 10 // bytes of a record, as [Record.Size] counts them
 	MaxDepth       = 16       // outputs in a chain
 )

@@ -48,6 +48,16 @@ type ListingStore interface {
 	List(context.Context, Room) ([]Filed, error)
 }
 
+// ConfirmingStore is a Store that can keep Confirmed classes. Of two hosts who build on the same
+// save, it lets only the first go on. Every store in this module is one.
+type ConfirmingStore interface {
+	Store
+	// Replace is Save for a batch of any length, which it stores whole or not at all. It does so only if the
+	// stored record of the batch's first entity has the stamp was, or for the zero Stamp, if there is none.
+	// Otherwise its error wraps [ErrConflict].
+	Replace(ctx context.Context, room Room, was Stamp, batch []Filed) error
+}
+
 // SkippedError is the error of a Load or a Save that did all its work, except for
 // stored records that it can't read. It has left those as they are, and Load
 // returns the rest along with it.
@@ -69,6 +79,8 @@ var (
 	// ErrReadOnly means that this player may not write the room. A guest then
 	// stops saving, while to an owner or a dedicated peer it is an outage.
 	ErrReadOnly = errors.New("only the room's owner may save it")
+	// ErrConflict means that someone else has saved first.
+	ErrConflict = errors.New("the save has changed meanwhile")
 	// ErrLaterFormat means that a later release wrote what is stored.
 	ErrLaterFormat = errors.New("it was saved by a later release; update this program")
 	// ErrDamaged means that what is stored can't be read.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/effects"
 	"github.com/zonemesh/zonemesh/internal/outputid"
 	"github.com/zonemesh/zonemesh/internal/spawnid"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -22,14 +24,23 @@ import (
 type Tx struct {
 	// Values reads the attributes, this handler's writes included.
 	Values
-	before  *Record
-	host    Host
-	in      Input
-	now     time.Duration
-	spawned []*Record
-	derived uint32 // IDs derived so far
-	rearmed bool   // the input is a timer, and has set itself again
-	err     error
+	before *Record
+	*handling
+}
+
+// handling is one run of a handler, which the entities of a group share.
+type handling struct {
+	host Host
+	in   Input
+	now  time.Duration
+	// group starts with the entity that the input is for.
+	group     []*Tx
+	spawned   []*Record
+	transfers []effects.Transfer
+	reply     string
+	derived   uint32 // IDs derived so far
+	rearmed   bool   // the input is a timer, and has set itself again
+	err       error
 }
 
 // ID returns the entity's ID.
@@ -53,7 +64,7 @@ func (tx *Tx) Sender() peer.Info { return tx.in.Sender }
 // an input that only the host's own game should send, such as a verdict.
 func (tx *Tx) FromHost() bool { return tx.in.Sender.ID == tx.host.Self() }
 
-// Source returns the entity whose output or timer this input is, or "". A
+// Source returns the entity whose output, timer or parcel this input is, or "". A
 // source in the entity's own zone can't be forged by a peer's input.
 func (tx *Tx) Source() string { return tx.in.Source }
 
@@ -66,6 +77,21 @@ func (tx *Tx) Set(name string, v Value) {
 		return
 	}
 	tx.record.set(name, v)
+}
+
+// Reply gives the sender an answer with the input's result: [Data] of up to [MaxReply] bytes.
+// Unless the class is Confirmed, a change of host can lose the reply to an input that was applied.
+func (tx *Tx) Reply(v Value) {
+	switch err := v.check(); {
+	case v.kind != KindData:
+		tx.fail(fmt.Errorf("a reply is data, and not %v", v.kind))
+	case err != nil:
+		tx.fail(fmt.Errorf("the reply %w", err))
+	case len(v.data) > MaxReply:
+		tx.fail(fmt.Errorf("the reply is %d bytes long; the limit is %d", len(v.data), MaxReply))
+	default:
+		tx.reply = v.data
+	}
 }
 
 // Entity returns the attributes of another entity of the zone, as they were before this
@@ -198,6 +224,8 @@ func (tx *Tx) Spawn(s Spawn) string {
 	switch {
 	case class == nil:
 		tx.fail(fmt.Errorf("the world has no class %.70q to spawn", s.Class))
+	case class.Confirmed != tx.def.Class.Confirmed:
+		tx.fail(fmt.Errorf("a %s can't spawn a %s, since only one of them is Confirmed; Send an input to an entity that can", tx.def.Class.Name, s.Class))
 	case !s.Pos.Finite():
 		tx.fail(fmt.Errorf("can't spawn a %s at %v", s.Class, s.Pos))
 	case s.Lifetime < 0 || s.Lifetime > MaxDelay:
@@ -228,7 +256,12 @@ func (tx *Tx) Spawn(s Spawn) string {
 
 // Despawn removes the entity when the handler returns. Its timers die with
 // it; outputs that it has fired are still sent.
-func (tx *Tx) Despawn() { tx.record.Gone = true }
+func (tx *Tx) Despawn() {
+	if IsOfPlayer(tx.def.ID) {
+		tx.fail(errors.New("a player's own entity can't be despawned"))
+	}
+	tx.record.Gone = true
+}
 
 // Tie has the class's Left handler run once p is no longer a member of the
 // zone, whichever peer hosts by then.

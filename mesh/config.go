@@ -44,6 +44,9 @@ type Config struct {
 	// or of a dedicated peer, also keeps the zones that only others are in. Close it
 	// after the session.
 	Store entity.Store
+	// PlayerStore keeps the player's own entity, in a world whose Players have OwnStore. It may be the
+	// same as Store. The entity is found again by the player's ID, so sign in or set RememberGuest.
+	PlayerStore entity.ConfirmingStore
 	// HoldInputs keeps this peer's inputs back while their zone is [Provisional],
 	// so that they aren't applied only to be rolled back. One that is still held
 	// after 10 s is refused.

@@ -111,7 +111,8 @@ const (
 // that show the difference.
 //
 // This peer's own inputs of the last 20 s then run again, on the record that won.
-// They get no second [InputResult], so don't send them again yourself.
+// They get no second [InputResult], so don't send them again yourself. Those to a
+// Confirmed class haven't had their first yet.
 type RolledBack struct {
 	// Entity is as it was last shown.
 	Entity Entity
@@ -138,6 +139,8 @@ type InputResult struct {
 	Status        Status
 	// Reason is one printable line that says why it wasn't applied.
 	Reason string
+	// Reply is what the handler gave [entity.Tx.Reply], for [entity.As] to read, or the zero Value.
+	Reply entity.Value
 }
 
 // Status is how an input ended.
@@ -146,6 +149,7 @@ type Status string
 // The statuses.
 const (
 	// Applied means that a host committed it, and that the view shows the effect.
+	// For a Confirmed class, it also means that the effect will last.
 	Applied Status = "applied"
 	// Refused means that it changed nothing.
 	Refused Status = "refused"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/lobby"
@@ -90,14 +91,18 @@ func (c Config) settings() (session.Settings, error) {
 			MaxPort:    c.MaxPort,
 			Conditions: c.Network,
 		},
-		Store:      c.Store,
-		OwnedStore: c.ownedStore(),
-		Logger:     c.Logger,
+		Store:       c.Store,
+		OwnedStore:  c.ownedStore(),
+		PlayerStore: c.PlayerStore,
+		Logger:      c.Logger,
 	}, nil
 }
 
 // protocolOf returns the earliest protocol that serves a world.
 func protocolOf(w *world.World) int {
+	if hasConfirmedClass(w) {
+		return wire.Version2
+	}
 	for class := range w.Classes() {
 		for _, v := range class.Attributes {
 			if v.Kind() == entity.KindData {
@@ -108,9 +113,25 @@ func protocolOf(w *world.World) int {
 	return wire.Version
 }
 
+func hasConfirmedClass(w *world.World) bool {
+	return slices.ContainsFunc(slices.Collect(w.Classes()), func(class *entity.Class) bool { return class.Confirmed })
+}
+
+// checkStores says why they don't suit the world.
+func (c Config) checkStores() error {
+	_, confirms := c.Store.(entity.ConfirmingStore)
+	switch {
+	case c.Store != nil && !confirms && hasConfirmedClass(c.World):
+		return errors.New("the world has a Confirmed class, so its Store must be an entity.ConfirmingStore")
+	case c.PlayerStore != nil && !c.World.Players().OwnStore:
+		return errors.New("a PlayerStore is for a world whose Players have OwnStore")
+	}
+	return nil
+}
+
 func (c Config) storeKind() state.Store {
 	shared, canSay := c.Store.(entity.SharedStore)
-	return state.Store{Present: c.Store != nil, Shared: canSay && shared.Shared()}
+	return state.Store{Present: c.Store != nil, Shared: canSay && shared.Shared(), HasPlayerStore: c.PlayerStore != nil}
 }
 
 // ownedStore is nil for a store that many share, which sees to owners itself.
@@ -164,6 +185,7 @@ func (c Config) check() error {
 		field("the room", c.lobbySettings().Check()),
 		field("the Party", signaling.Party(c.Party).Check(c.Capacity)),
 		c.checkWayIn(),
+		c.checkStores(),
 		sampling.Validate(&c.Motion),
 		c.Network.Validate(),
 	}

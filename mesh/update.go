@@ -4,6 +4,9 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -20,12 +23,13 @@ type view struct {
 	world *world.World
 	log   *slog.Logger
 
-	self     peer.Info
-	room     string
-	occupied zone.Index
-	ready    bool
-	failed   bool
-	outage   error
+	self      peer.Info
+	room      string
+	ownEntity string
+	occupied  zone.Index
+	ready     bool
+	failed    bool
+	outage    error
 
 	playersView
 	entitiesView
@@ -59,7 +63,7 @@ func (v *view) update(f session.Frame) {
 		return
 	}
 	st := f.Node.State()
-	v.self, v.room = st.Self, st.Signaler.Claims.Room
+	v.self, v.room, v.ownEntity = st.Self, st.Signaler.Claims.Room, st.OwnEntity()
 
 	// State comes before the news that it is complete, and a player's messages
 	// come between their joining and their leaving.
@@ -110,6 +114,14 @@ func (v *view) updateSelf(st *state.State) {
 
 var statuses = [...]Status{wire.Applied: Applied, wire.Refused: Refused, wire.Unknown: Unknown}
 
+// replyOf ignores a reply that isn't sound data, which only a changed host could send.
+func replyOf(e state.InputEnded) entity.Value {
+	if reply := entity.Data(cbor.RawMessage(e.Reply)); e.Reply != "" && string(reply.Bytes()) == e.Reply {
+		return reply
+	}
+	return entity.Value{}
+}
+
 func (v *view) emitNews(f session.Frame) {
 	if f.Overflowed {
 		v.emit(Resync{})
@@ -119,7 +131,7 @@ func (v *view) emitNews(f session.Frame) {
 		case state.MessageReceived:
 			v.emit(Message{From: e.From, Topic: e.Topic, Data: []byte(e.Data), Reliable: e.Reliable})
 		case state.InputEnded:
-			v.emit(InputResult{ID: InputID(e.Seq), Entity: e.Entity, Input: e.Input, Status: statuses[e.Status], Reason: e.Reason})
+			v.emit(InputResult{ID: InputID(e.Seq), Entity: e.Entity, Input: e.Input, Status: statuses[e.Status], Reason: e.Reason, Reply: replyOf(e)})
 		case state.Unconverted:
 			v.emit(Unconverted{Entity: e.Entity, Attribute: e.Name, Value: e.Value})
 		case state.OrderFailed:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
@@ -30,7 +31,9 @@ type zoneView struct {
 	replica *state.Replica
 	version uint64
 	records []*entity.Record // as of that version, sorted by ID
-	synced  bool
+	// confirmed is its ledger's, or nil.
+	confirmed *ledger.Snapshot
+	synced    bool
 	// caughtUp says that it has been synced since it was entered.
 	caughtUp bool
 	host     peer.Info
@@ -53,6 +56,9 @@ func (v *view) updateZones(st *state.State) {
 		zv := v.zones.Get(z.Index)
 		if zv == nil {
 			zv = v.enter(z.Index)
+		}
+		if log := z.Replica.Ledger; log != nil {
+			zv.confirmed = log.Confirmed
 		}
 		if zv.replica != z.Replica || zv.version != z.Replica.Version() {
 			zv.replica, zv.version = z.Replica, z.Replica.Version()
@@ -244,7 +250,7 @@ func (v *view) entity(id string) Entity {
 	var e entityView
 	if known := v.entities[id]; known != nil {
 		e = *known
-	} else if d := v.world.Entity(id); d != nil {
+	} else if d := v.world.Entity(id); d != nil && !v.isHidden(id) {
 		e = entityView{def: d, state: motion.State{Pos: d.Pos}}
 	} else {
 		return Entity{ID: id}
@@ -259,7 +265,26 @@ func (v *view) entity(id string) Entity {
 		Exists:  e.record == nil || !e.record.Gone,
 		Synced:  v.isSynced(e.def.Zone),
 		Unsaved: v.unsaved[id],
+
+		Unconfirmed: v.isUnconfirmed(&e),
 	}
+}
+
+// isHidden reports whether an entity is in another player's own store.
+func (v *view) isHidden(id string) bool {
+	return v.world.Players().OwnStore && entity.IsOfPlayer(id) && id != v.ownEntity
+}
+
+func (v *view) isUnconfirmed(e *entityView) bool {
+	if !e.def.Class.Confirmed || e.record == nil {
+		return false
+	}
+	zv := v.zoneNamed(e.def.Zone)
+	if zv == nil || zv.confirmed == nil {
+		return false
+	}
+	confirmed := zv.confirmed.Get(e.def.ID)
+	return confirmed == nil || confirmed.Stamp != e.record.Stamp
 }
 
 func (v *view) eachEntity(yield func(Entity) bool) {

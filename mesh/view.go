@@ -46,6 +46,8 @@ type Entity struct {
 	Synced bool
 	// Unsaved says that this peer's store has yet to acknowledge what is shown.
 	Unsaved bool
+	// Unconfirmed says that its class is Confirmed, and that what is shown may yet be rolled back.
+	Unconfirmed bool
 }
 
 // World returns the session's world.
@@ -142,6 +144,9 @@ func (s *Session) PlayerAt(id peer.ID, at time.Time) (motion.State, bool) {
 // Entity returns an entity by its ID. It is safe to read any attribute of any
 // ID: what isn't there reads as zero.
 func (s *Session) Entity(id string) Entity { return s.view.entity(id) }
+
+// Own returns this player's own entity, in a world that has [world.Players]. It is there from [Ready] on.
+func (s *Session) Own() Entity { return s.view.entity(s.view.ownEntity) }
 
 // Entities yields the entities of this peer's zones, in a stable order.
 func (s *Session) Entities() iter.Seq[Entity] { return s.view.eachEntity }

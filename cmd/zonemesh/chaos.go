@@ -26,6 +26,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	first := f.Uint64("seed", 1, "the first seed `S`")
 	verbose := f.BoolP("verbose", "v", false, "tell what happens in each run")
 	failFast := f.Bool("fail-fast", false, "start no further seed once one has failed")
+	only := f.String("game", "", "play only the `GAME` doors, or only trade; a seed otherwise plays both")
 	asJSON := f.Bool("json", false, "end with the totals as one JSON object")
 	if err := f.Parse(std, args, 0); err != nil {
 		return err
@@ -38,6 +39,9 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 		*seeds = 1
 	default:
 		*seeds = 100
+	}
+	if *only != "" && !chaos.HasGame(*only) {
+		return f.Misuse("--game must be doors or trade")
 	}
 	var log *slog.Logger
 	workers := runtime.GOMAXPROCS(0)
@@ -57,7 +61,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 		running.Go(func() {
 			for n := next.Add(1); n <= int64(*seeds) && ctx.Err() == nil; n = next.Add(1) {
 				seed := *first + uint64(n) - 1
-				tally, err := chaos.Run(seed, log)
+				tally, err := chaos.Run(seed, *only, log)
 				mu.Lock()
 				total = total.Add(tally)
 				if err != nil {
@@ -78,6 +82,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	bar.finish()
 	if *asJSON {
 		line := chaosLine{Seeds: passed + failed, Failed: failed, Applied: total.Applied, Exempt: total.Exempt}
+		line.Transfers, line.Markets, line.ExemptMarkets = total.Transfers, total.Markets, total.ExemptMarkets
 		if err := json.NewEncoder(std.Out).Encode(line); err != nil {
 			return err
 		}
@@ -96,6 +101,10 @@ type chaosLine struct {
 	Failed  int `json:"failed"`
 	Applied int `json:"applied"`
 	Exempt  int `json:"exempt"`
+
+	Transfers     int `json:"transfers"`
+	Markets       int `json:"markets"`
+	ExemptMarkets int `json:"exempt_markets"`
 }
 
 func printChaos(std cli.IO, total chaos.Tally, passed, failed int) {
@@ -103,5 +112,7 @@ func printChaos(std cli.IO, total chaos.Tally, passed, failed int) {
 		total.Peers, total.Simulated.Round(time.Second), total.Faults, total.Inputs)
 	std.Printf("%d were applied. All had to survive, except %d (%.1f%%) that a fault could have lost.\n",
 		total.Applied, total.Exempt, 100*float64(total.Exempt)/float64(max(total.Applied, 1)))
+	std.Printf("%d transfers were made in %d markets. Each item had to be in one place, except in %d markets where a store was missed.\n",
+		total.Transfers, total.Markets, total.ExemptMarkets)
 	std.Printf("seeds: %d passed, %d failed\n", passed, failed)
 }

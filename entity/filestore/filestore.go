@@ -176,15 +176,44 @@ func (c *change) forget(keys [][]byte) error {
 // once that is on the disk.
 func (s *Store) Save(ctx context.Context, room entity.Room, batch []entity.Filed) error {
 	return s.call(ctx, func() error {
+		return s.update(func(c *change) error { return c.mergeAll(room, batch) })
+	})
+}
+
+// Replace implements [entity.ConfirmingStore].
+func (s *Store) Replace(ctx context.Context, room entity.Room, was entity.Stamp, batch []entity.Filed) error {
+	return s.call(ctx, func() error {
 		return s.update(func(c *change) error {
-			for _, f := range batch {
-				if err := c.merge(key(room, f.Zone, f.ID), f.Record); err != nil {
-					return err
-				}
+			if err := c.expect(key(room, batch[0].Zone, batch[0].ID), was); err != nil {
+				return err
 			}
-			return nil
+			return c.mergeAll(room, batch)
 		})
 	})
+}
+
+func (c *change) expect(key []byte, want entity.Stamp) error {
+	var stored entity.Stamp
+	if value := c.Get(key); value != nil {
+		r, _, err := decode(key, value)
+		if err != nil {
+			return err
+		}
+		stored = r.Stamp
+	}
+	if stored != want {
+		return entity.ErrConflict
+	}
+	return nil
+}
+
+func (c *change) mergeAll(room entity.Room, batch []entity.Filed) error {
+	for _, f := range batch {
+		if err := c.merge(key(room, f.Zone, f.ID), f.Record); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *change) merge(key []byte, r *entity.Record) error {

@@ -188,7 +188,7 @@ func (s *Store) Save(ctx context.Context, room entity.Room, batch []entity.Filed
 	maxRecords := len(batch)
 	for len(batch) > 0 {
 		n := fitting(batch[:min(len(batch), maxRecords)])
-		switch err := s.merge(ctx, sv, batch[:n], &unread); {
+		switch err := s.merge(ctx, sv, batch[:n], nil, &unread); {
 		case errors.Is(err, entity.ErrReadOnly) && n > maxLookups:
 			maxRecords = maxLookups
 		case err != nil:
@@ -198,6 +198,37 @@ func (s *Store) Save(ctx context.Context, room entity.Room, batch []entity.Filed
 		}
 	}
 	return unread.err()
+}
+
+// Replace implements [entity.ConfirmingStore]. It costs what Save does, and is a single commit.
+func (s *Store) Replace(ctx context.Context, room entity.Room, was entity.Stamp, batch []entity.Filed) error {
+	sv, err := s.locate(ctx, room)
+	if err != nil {
+		return err
+	}
+	isUnchanged := func(documents []*firestore.DocumentSnapshot) error { return expect(documents, was) }
+	return s.merge(ctx, sv, batch, isUnchanged, &skipped{})
+}
+
+// expect fails unless all of the documents can be read, and the first has a stamp.
+func expect(documents []*firestore.DocumentSnapshot, want entity.Stamp) error {
+	var first entity.Stamp
+	for i, d := range documents {
+		if !d.Exists() {
+			continue
+		}
+		r, err := decode(d)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			first = r.Stamp
+		}
+	}
+	if first != want {
+		return entity.ErrConflict
+	}
+	return nil
 }
 
 // fitting returns how many of the records go in one commit: at least one.
@@ -210,8 +241,9 @@ func fitting(batch []entity.Filed) int {
 }
 
 // merge writes on condition that nothing has changed since it read, and otherwise
-// reads again. That settles a race far sooner than a transaction does.
-func (s *Store) merge(ctx context.Context, sv save, batch []entity.Filed, unread *skipped) error {
+// reads again. That settles a race far sooner than a transaction does. Check, unless
+// it is nil, sees the batch's documents after each read.
+func (s *Store) merge(ctx context.Context, sv save, batch []entity.Filed, check func([]*firestore.DocumentSnapshot) error, unread *skipped) error {
 	refs := []*firestore.DocumentRef{sv.DocumentRef}
 	for _, f := range batch {
 		refs = append(refs, sv.record(f.ID))
@@ -221,6 +253,11 @@ func (s *Store) merge(ctx context.Context, sv save, batch []entity.Filed, unread
 		read, err := s.db.GetAll(ctx, refs)
 		if err != nil {
 			return explain(err)
+		}
+		if check != nil {
+			if err := check(read[1:]); err != nil {
+				return err
+			}
 		}
 		// The rules refuse the loser of a race just as they do a guest.
 		if slices.EqualFunc(read, before, func(a, b *firestore.DocumentSnapshot) bool { return a.UpdateTime.Equal(b.UpdateTime) }) {

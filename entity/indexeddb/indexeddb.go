@@ -14,6 +14,7 @@
 package indexeddb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -141,32 +142,75 @@ func (s *Store) List(ctx context.Context, room entity.Room) ([]entity.Filed, err
 // Save implements [entity.Store]. It stores a batch in one transaction, and returns once
 // the browser has that on the disk.
 func (s *Store) Save(ctx context.Context, room entity.Room, batch []entity.Filed) error {
-	texts := make([]string, len(batch))
-	for i, f := range batch {
-		data, err := f.MarshalBinary()
-		if err != nil {
-			return err
-		}
-		texts[i] = string(data)
-	}
-	var unread skipped
-	err := s.transact(ctx, "readwrite", func(t *transaction) {
-		for i, f := range batch {
-			k := key(room, f.Zone, f.ID)
-			t.then(t.table(records).Call("get", k), func(value js.Value) {
-				if !value.IsUndefined() {
-					if old := unread.decode(f.ID, value); old == nil || old.Stamp.Compare(f.Stamp) >= 0 {
-						return
-					}
-				}
-				t.table(records).Call("put", texts[i], k)
-			})
-		}
-	})
+	texts, err := marshal(batch)
 	if err != nil {
 		return err
 	}
-	return unread.err()
+	var unread skipped
+	err = s.transact(ctx, "readwrite", func(t *transaction) {
+		t.readAll(room, batch, &unread, func(stored []*entity.Record) { t.putNewer(room, batch, texts, stored) })
+	})
+	return cmp.Or(err, unread.err())
+}
+
+// Replace implements [entity.ConfirmingStore].
+func (s *Store) Replace(ctx context.Context, room entity.Room, was entity.Stamp, batch []entity.Filed) error {
+	texts, err := marshal(batch)
+	if err != nil {
+		return err
+	}
+	var unread skipped
+	var refusal error
+	err = s.transact(ctx, "readwrite", func(t *transaction) {
+		t.readAll(room, batch, &unread, func(stored []*entity.Record) {
+			switch {
+			case unread.first != nil:
+				refusal = unread.first.Err
+			case stored[0].Stamp != was:
+				refusal = entity.ErrConflict
+			default:
+				t.putNewer(room, batch, texts, stored)
+			}
+		})
+	})
+	return cmp.Or(err, refusal)
+}
+
+func marshal(batch []entity.Filed) (texts []string, err error) {
+	for _, f := range batch {
+		data, err := f.MarshalBinary()
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, string(data))
+	}
+	return texts, nil
+}
+
+// readAll calls then with the stored record of each of a batch: an empty one if there is none,
+// and nil if it can't be read. A transaction's requests are answered in order.
+func (t *transaction) readAll(room entity.Room, batch []entity.Filed, unread *skipped, then func(stored []*entity.Record)) {
+	var stored []*entity.Record
+	for _, f := range batch {
+		t.then(t.table(records).Call("get", key(room, f.Zone, f.ID)), func(value js.Value) {
+			r := &entity.Record{}
+			if !value.IsUndefined() {
+				r = unread.decode(f.ID, value)
+			}
+			stored = append(stored, r)
+			if len(stored) == len(batch) {
+				then(stored)
+			}
+		})
+	}
+}
+
+func (t *transaction) putNewer(room entity.Room, batch []entity.Filed, texts []string, stored []*entity.Record) {
+	for i, f := range batch {
+		if stored[i] != nil && f.Stamp.Compare(stored[i].Stamp) > 0 {
+			t.table(records).Call("put", texts[i], key(room, f.Zone, f.ID))
+		}
+	}
 }
 
 // Claim implements [entity.OwnedStore].

@@ -163,7 +163,8 @@ func (s *Sim) Until(limit time.Duration, done func() bool) error {
 // Settle runs the simulation until the room is at rest, and returns why it
 // wasn't within the limit, along with [Sim.Err]. At rest, all members of each
 // zone are linked and synced, agree on a host if any is willing, and hold equal
-// records; every input has had its result; working stores hold all; and nobody is linked to a peer that
+// records; every input has had its result; working stores hold all; changes are confirmed,
+// and parcels have arrived or been stuck for 15 s; and nobody is linked to a peer that
 // has gone. Each session's view shows all that.
 func (s *Sim) Settle(limit time.Duration) error {
 	const step = 100 * time.Millisecond
@@ -191,6 +192,7 @@ func (s *Sim) Settle(limit time.Duration) error {
 //     fired anew, from an old copy of its source, after its receipt had gone.
 //   - No input gets two results, and one that is applied was committed, and shows.
 //   - Room time never falls, and every bound holds.
+//   - What is confirmed lasts, and is saved whole; see [Audit] and [Sim.Conserve].
 //
 // And no commit is overwritten, and no refused input counts, unless a fault
 // could really have caused that; see [Sim.Survival].

@@ -88,12 +88,42 @@ func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (fou
 func (s *Store) Save(ctx context.Context, room entity.Room, batch []entity.Filed) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case s.fault == StoreDown:
+	if err := s.checkWritable(); err != nil {
+		return err
+	}
+	return s.merge(ctx, room, batch)
+}
+
+// Replace implements [entity.ConfirmingStore].
+func (s *Store) Replace(ctx context.Context, room entity.Room, was entity.Stamp, batch []entity.Filed) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.checkWritable(); err != nil {
+		return err
+	}
+	var stored entity.Stamp
+	if old, has := s.records[storeKey{room.Game, room.Name, batch[0].ID}]; has {
+		stored = old.Stamp
+	}
+	if stored != was {
+		return entity.ErrConflict
+	}
+	return s.merge(ctx, room, batch)
+}
+
+func (s *Store) checkWritable() error {
+	switch s.fault {
+	case StoreDown:
 		return errStore
-	case s.fault == StoreReadOnly:
+	case StoreReadOnly:
 		return entity.ErrReadOnly
-	case s.records == nil:
+	default:
+		return nil
+	}
+}
+
+func (s *Store) merge(ctx context.Context, room entity.Room, batch []entity.Filed) error {
+	if s.records == nil {
 		s.records = map[storeKey]entity.Filed{}
 	}
 	for _, f := range batch {

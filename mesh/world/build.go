@@ -39,6 +39,7 @@ func New(spec Spec) (*World, error) {
 	}
 	b.addClasses(spec.Classes)
 	b.addZones(spec.Zones)
+	b.addPlayers(spec.Players)
 	b.addEntities(spec.Entities)
 	for i, p := range spec.Spawns {
 		b.note("spawn", fmt.Sprint(i+1), b.checkPos(p))
@@ -213,7 +214,7 @@ func (b *builder) place(e Entity) (string, error) {
 		return "", err
 	}
 	switch {
-	case e.Zone != "" && b.w.Index(e.Zone) == zone.None:
+	case e.Zone != "" && b.w.Index(e.Zone) >= b.w.firstPlayerZone:
 		return "", fmt.Errorf("there is no zone %.70q", e.Zone)
 	case e.Zone != "":
 		return e.Zone, nil

@@ -28,6 +28,12 @@ func (w *World) digest() string {
 		if c.Version != 0 {
 			b = fmt.Appendf(b, "version %d\n", c.Version)
 		}
+		if c.Confirmed {
+			b = fmt.Appendf(b, "confirmed %t\n", c.Receive != nil)
+		}
+	}
+	if p := w.players; p.Class != "" {
+		b = fmt.Appendf(b, "players %x %t\n", p.Class, p.OwnStore)
 	}
 	for d := range w.Entities() {
 		b = fmt.Appendf(b, "entity %x %x %x %v\n", d.ID, d.Class.Name, d.Zone, w.centimetres(d.Pos))

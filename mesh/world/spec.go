@@ -25,6 +25,7 @@ const (
 	MaxRoomWide     = 16   // zones without an area
 	MaxZoneEntities = 4096 // placed in one zone, spawned ones aside
 	MaxCapacity     = 256
+	MaxPlayerZones  = 1024
 )
 
 // DefaultZone names the zone of a world that declares none.
@@ -50,6 +51,22 @@ type Spec struct {
 	Classes []*entity.Class
 	// Spawns are the places to start at.
 	Spawns []motion.Vec
+	// Players, unless it is zero, gives each player an entity of their own.
+	Players Players
+}
+
+// Players describes the entity that each player has, such as a pack or a character. Its ID is
+// [entity.OfPlayer]. It is in a zone without an area, of which its player is always a member.
+type Players struct {
+	// Class must be Confirmed.
+	Class string
+	// Zones is how many zones the entities are spread over. Zero means one, in which everyone is linked to
+	// everyone else, and one handler can change several players' entities. That suits a few dozen players, and
+	// 96 can be in it. Choose the number once: a save isn't found under another.
+	Zones int
+	// OwnStore keeps each entity in its player's mesh.Config.PlayerStore, and not with the room, so that it follows
+	// them from room to room. No other peer then sees it, and it deals with the room by transfers alone.
+	OwnStore bool
 }
 
 // Zone is an area whose members are linked to one another.

@@ -10,7 +10,7 @@ import (
 )
 
 // World is a checked [Spec]. It is immutable, so any number of sessions can
-// share one. Zones are numbered in the order of their names.
+// share one. Zones are numbered in the order of their names, and then come those of [Players].
 type World struct {
 	unitsPerMetre float64
 	margin        float64
@@ -23,7 +23,10 @@ type World struct {
 	defs          map[string]*entity.Def
 	placed        [][]*entity.Def // by zone, sorted by ID
 	spawns        []motion.Vec
-	hash          string
+	players       Players
+	// firstPlayerZone is the index after those of the spec's own zones.
+	firstPlayerZone zone.Index
+	hash            string
 }
 
 // Hash identifies what peers must agree on: zones, entities and the shape of
@@ -72,8 +75,13 @@ func (w *World) NewInterest() *zone.Interest {
 	return zone.NewInterest(w.geometry, w.margin*w.unitsPerMetre)
 }
 
-// Entity returns the definition of a placed entity, or nil.
-func (w *World) Entity(id string) *entity.Def { return w.defs[id] }
+// Entity returns the definition of a placed entity or of a player's own, or nil.
+func (w *World) Entity(id string) *entity.Def {
+	if w.players.Class != "" && entity.IsOfPlayer(id) {
+		return w.playerEntity(id)
+	}
+	return w.defs[id]
+}
 
 // Entities yields the placed entities, by zone and then by ID.
 func (w *World) Entities() iter.Seq[*entity.Def] { return slices.Values(slices.Concat(w.placed...)) }

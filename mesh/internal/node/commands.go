@@ -78,6 +78,8 @@ func (n *Node) Update() {
 	n.Settle()
 	n.replica.RunHandlers()
 	n.drain()
+	n.escrow.RunHandlers()
+	n.drain()
 	n.motionsync.EndFrame()
 }
 

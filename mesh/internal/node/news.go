@@ -63,6 +63,12 @@ func (n *Node) Loaded(z zone.Index, records []*entity.Record, err error) {
 // Saved takes the store's answer to a [state.Save].
 func (n *Node) Saved(err error) { n.post(state.Saved{Err: err}) }
 
+// LedgerRead takes the store's answer to a [state.ReadLedger].
+func (n *Node) LedgerRead(e state.LedgerRead) { n.post(e) }
+
+// LedgerWritten takes the store's answer to a [state.WriteLedger].
+func (n *Node) LedgerWritten(e state.LedgerWritten) { n.post(e) }
+
 // Described takes the offer or the answer that the driver was asked for. Like
 // the rest of a link's news, it is ignored once that link has been closed.
 func (n *Node) Described(l state.Link, description string) { n.links.Described(l, description) }

@@ -21,9 +21,12 @@ import (
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/budget"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/clock"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/confirm"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/custody"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/directory"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/discovery"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/election"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/escrow"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/failover"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/inputs"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/interest"
@@ -106,6 +109,8 @@ type Node struct {
 	election   *election.Election
 	presence   *presence.Presence
 	replica    *replica.Replicas
+	escrow     *escrow.Escrows
+	custody    *custody.Custody
 	repair     *repair.Repair
 	inputs     *inputs.Inputs
 	saves      *saves.Saves
@@ -131,6 +136,8 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		election:   election.New(st),
 		presence:   presence.New(st),
 		replica:    replica.New(st),
+		escrow:     escrow.New(st),
+		custody:    custody.New(st),
 		repair:     repair.New(st),
 		inputs:     inputs.New(st),
 		saves:      saves.New(st, random),
@@ -150,10 +157,13 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		n.election,
 		standing.New(st),
 		n.presence,
+		confirm.New(st),
 		n.replica,
+		n.escrow,
 		n.repair,
 		n.inputs,
 		n.saves,
+		n.custody,
 		relay.New(st, cfg.Budget),
 		discovery.New(st),
 		n.motionsync,

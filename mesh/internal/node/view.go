@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,10 +23,13 @@ import (
 // State returns the node's tables, to read between turns.
 func (n *Node) State() *state.State { return n.st }
 
-// Ready reports whether the node holds the state of the zone that it stands in,
+// Ready reports whether the node holds the state of the zone that it stands in, and its player's own entity;
 // or as a spectator, of all that it watches.
 func (n *Node) Ready() bool {
 	if !n.st.Signaler.Admitted {
+		return false
+	}
+	if own := n.st.Zones.Get(n.st.OwnZone()); own != nil && !own.Synced {
 		return false
 	}
 	if n.st.Location != zone.None {
@@ -57,7 +61,11 @@ func (n *Node) PlayerAt(id peer.ID, at time.Duration) (motion.State, bool) {
 }
 
 // SaveStatus returns how the node stands with its store.
-func (n *Node) SaveStatus() saves.Status { return n.saves.Status() }
+func (n *Node) SaveStatus() saves.Status {
+	status := n.saves.Status()
+	status.Err = cmp.Or(status.Err, n.custody.Err())
+	return status
+}
 
 // Unsaved returns all that the store hasn't acknowledged.
 func (n *Node) Unsaved() state.Save { return n.saves.Unsaved() }

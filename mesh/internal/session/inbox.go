@@ -65,6 +65,10 @@ func (s *Session) observe(e state.Event) {
 		s.load(event)
 	case state.Save:
 		s.save(event)
+	case state.ReadLedger:
+		s.readLedger(event)
+	case state.WriteLedger:
+		s.writeLedger(event)
 	}
 }
 

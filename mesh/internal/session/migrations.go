@@ -13,6 +13,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/migrate"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/world"
+	"github.com/zonemesh/zonemesh/zone"
 )
 
 // migrations stands between the store and the node, which knows only today's classes.
@@ -23,6 +24,8 @@ type migrations struct {
 	mu sync.Mutex
 	// loaded holds the names of the zones that the node has loaded.
 	loaded map[string]bool
+	// readLedgers holds the zones whose ledgers it has read.
+	readLedgers map[zone.Index]bool
 	// unconverted holds what each entity's save had that its class can't hold, and unreported
 	// what the game has yet to hear of that.
 	unconverted map[string][]entity.Attribute
@@ -32,12 +35,18 @@ type migrations struct {
 }
 
 func newMigrations(w *world.World) *migrations {
-	return &migrations{world: w, loaded: map[string]bool{}, unconverted: map[string][]entity.Attribute{}, failures: map[string]error{}}
+	return &migrations{
+		world:       w,
+		loaded:      map[string]bool{},
+		readLedgers: map[zone.Index]bool{},
+		unconverted: map[string][]entity.Attribute{},
+		failures:    map[string]error{},
+	}
 }
 
 // classOf returns nil if the world no longer has the entity.
 func (m *migrations) classOf(r *entity.Record) *entity.Class {
-	if r.Birth != nil {
+	if r.Birth != nil && !entity.IsOfPlayer(r.ID) {
 		return m.world.Class(r.Birth.Class)
 	}
 	if d := m.world.Entity(r.ID); d != nil {
@@ -63,7 +72,7 @@ func (m *migrations) read(ctx context.Context, sh shelf, room entity.Room, q ent
 	defer m.mu.Unlock()
 	for _, r := range saved {
 		class := m.classOf(r)
-		if class == nil || !class.Saved {
+		if class == nil || !class.Saved || class.Confirmed {
 			continue
 		}
 		loaded, failure := migrate.Load(class, r)

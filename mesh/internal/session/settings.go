@@ -21,7 +21,9 @@ type Settings struct {
 	Store   entity.Store
 	// OwnedStore is the Store, if that remembers whose its saves are.
 	OwnedStore entity.OwnedStore
-	Logger     *slog.Logger // may be nil
+	// PlayerStore has the player's own entity, in a world that keeps it so.
+	PlayerStore entity.Store
+	Logger      *slog.Logger // may be nil
 }
 
 // Network is the part of the settings that a driver goes by.

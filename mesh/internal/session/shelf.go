@@ -71,6 +71,16 @@ func (sh shelf) save(ctx context.Context, room entity.Room, batch []entity.Filed
 	return sh.store.Save(ctx, room, batch)
 }
 
+// replace is for a store that the settings have been checked for: an [entity.ConfirmingStore].
+func (sh shelf) replace(ctx context.Context, room entity.Room, was entity.Stamp, batch []entity.Filed) error {
+	names, err := sh.names(ctx, room)
+	if err != nil {
+		return err
+	}
+	room.Name = names[0]
+	return sh.store.(entity.ConfirmingStore).Replace(ctx, room, was, batch)
+}
+
 // isComplete reports whether a call to the store has done all that can be done.
 func isComplete(err error) bool {
 	_, isPartial := errors.AsType[*entity.SkippedError](err)

@@ -23,13 +23,17 @@ func (s *Session) load(e state.Load) {
 	s.driver.Go(storeTimeout, func(ctx context.Context) func(*node.Node) {
 		records, err := s.migrations.load(ctx, shelf, e.Room, e.Query)
 		return func(n *node.Node) {
-			for _, u := range s.migrations.takeUnreported() {
-				s.settings.Logger.Warn("a saved value doesn't fit its class", "entity", u.Entity, "attribute", u.Name, "kind", u.Value.Kind())
-				s.push(u)
-			}
+			s.reportUnconverted()
 			n.Loaded(e.Zone, records, err)
 		}
 	})
+}
+
+func (s *Session) reportUnconverted() {
+	for _, u := range s.migrations.takeUnreported() {
+		s.settings.Logger.Warn("a saved value doesn't fit its class", "entity", u.Entity, "attribute", u.Name, "kind", u.Value.Kind())
+		s.push(u)
+	}
 }
 
 func (s *Session) save(e state.Save) {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -24,6 +26,9 @@ func (s *Sim) Disagreement() error {
 			return fmt.Errorf("%s %w", p.Name(), err)
 		}
 		for _, z := range p.st.Zones.Keys() {
+			if p.st.IsPrivate(z) {
+				continue
+			}
 			at := zoneKey{p.roomKey(), z}
 			if members[at] == nil {
 				places = append(places, at)
@@ -52,12 +57,53 @@ func (p *Peer) unsettled() error {
 	if saves := p.node.SaveStatus(); len(saves.IDs) > 0 && saves.Err == nil {
 		return fmt.Errorf("has %d records unsaved", len(saves.IDs))
 	}
+	for _, z := range p.st.Zones.Values() {
+		if err := p.unsettledLedger(z); err != nil {
+			return fmt.Errorf("%w, in zone %q", err, p.st.World.Zone(z.Index).Name)
+		}
+	}
 	for _, m := range p.st.Peers.Values() {
 		if q := p.sim.byID[m.ID]; !q.Running() {
 			return fmt.Errorf("still has a link to %s, who is gone", q.Name())
 		}
 	}
 	return nil
+}
+
+// parcelWait is how long a parcel keeps a room from being at rest. After that it is taken to be stuck.
+const parcelWait = 15 * time.Second
+
+// unsettledLedger lets a ledger wait for a store that is away or failing.
+func (p *Peer) unsettledLedger(z *state.Zone) error {
+	log := z.Replica.Ledger
+	if log == nil || !z.Writing() || z.LedgerNeedsStore && !z.LedgerIsOpen && z.Firm {
+		return nil
+	}
+	isOnItsWay := func(e ledger.Escrow) bool { return p.sim.now < p.book(z.Index).escrowedAt[e.ID]+parcelWait }
+	switch {
+	case !z.LedgerIsOpen:
+		return fmt.Errorf("can't confirm anything (%s)", z.LedgerHindrance)
+	case len(log.Tail) > 0:
+		return errors.New("has entries that are unconfirmed")
+	case slices.ContainsFunc(log.Confirmed.Escrows, isOnItsWay):
+		return errors.New("has parcels on their way")
+	}
+	return nil
+}
+
+func ordinaryRecords(z *state.Zone) []*entity.Record {
+	if z.Replica.Ledger == nil {
+		return z.Replica.Records()
+	}
+	return slices.DeleteFunc(slices.Clone(z.Replica.Records()), z.Replica.IsInLedger)
+}
+
+// ledgersDiffer allows for the tail of a last host, where there is no next.
+func ledgersDiffer(a, b *state.Zone) bool {
+	if a.Replica.LedgerVersion() != b.Replica.LedgerVersion() {
+		return true
+	}
+	return a.Replica.Ledger != nil && !a.Host.IsZero() && a.Replica.Ledger.Tip().Version != b.Replica.Ledger.Tip().Version
 }
 
 func (s *Sim) disagreeOn(z zone.Index, members []*Peer) error {
@@ -79,8 +125,10 @@ func (s *Sim) disagreeOn(z zone.Index, members []*Peer) error {
 			return fmt.Errorf("nobody hosts, though %s is willing", p.Name())
 		case in.Writing() != (host == p.ID):
 			return fmt.Errorf("%s hasn't finished taking or handing over", p.Name())
-		case !slices.EqualFunc(in.Replica.Records(), first.st.Held(z).Records(), sameStamp):
+		case !slices.EqualFunc(ordinaryRecords(in), ordinaryRecords(first.st.Zones.Get(z)), sameStamp):
 			return fmt.Errorf("the replicas of %s and %s differ", first.Name(), p.Name())
+		case ledgersDiffer(in, first.st.Zones.Get(z)):
+			return fmt.Errorf("the ledgers of %s and %s differ", first.Name(), p.Name())
 		case in.Writing() && in.Firm && slices.ContainsFunc(in.Replica.Records(), isProvisional):
 			return fmt.Errorf("%s is firm, and hasn't restamped what it wrote before", p.Name())
 		case in.Writing() && awaitsTiedPeer(in):

@@ -54,20 +54,23 @@ type Peer struct {
 	receiving, holding        bool
 	held                      held
 	stopwatch                 stopwatch
-	ledger
+	dossier
 }
 
 // Join adds a peer, whose frame is called at an interval. The account's Player
 // and Role go into its ticket.
 func (s *Sim) Join(settings session.Settings, account directory.Account, interval time.Duration, frame func()) (*Peer, error) {
 	p := &Peer{
-		sim: s, account: account, line: line{network: settings.Network.Conditions}, ends: map[state.Link]*end{}, alarm: state.Never, ledger: newLedger(),
+		sim: s, account: account, line: line{network: settings.Network.Conditions}, ends: map[state.Link]*end{}, alarm: state.Never, dossier: newDossier(),
 		base: time.Second + time.Duration(s.random.Int64N(int64(time.Hour))), since: s.now,
 	}
 	p.disturbedAt, p.readmittedAt, p.stalledUntil = longAgo, longAgo, longAgo
 	if settings.Store != nil {
 		p.store = p.watch(settings.Store)
 		settings.Store = p.store
+	}
+	if settings.PlayerStore != nil {
+		settings.PlayerStore = p.watch(settings.PlayerStore)
 	}
 	if settings.OwnedStore != nil {
 		settings.OwnedStore = p.store

@@ -32,10 +32,17 @@ type checker struct {
 	// rooted holds the zones that a store which roots the room has loaded since they were last empty.
 	rooted map[zoneKey]bool
 	fired  map[entity.InputID]time.Duration // when each output last was
+
+	books map[bookKey]*book
+	audit Audit
+	// rule is nil until a game states one. Balance is what there should be beyond the world's defaults.
+	rule    *Rule
+	balance Goods
+	surplus map[*entity.Record]Goods
 }
 
-// ledger is what the checker knows of one peer.
-type ledger struct {
+// dossier is what the checker knows of one peer.
+type dossier struct {
 	holdings  holdings
 	store     *watchedStore                // nil if it has none
 	takeovers map[zone.Index]time.Duration // when the latest of each zone began
@@ -43,6 +50,9 @@ type ledger struct {
 	listedAt  time.Duration   // the last time that it was
 	inputs    map[uint32]bool // those without a result
 	roomTime  time.Duration
+	refusedAt map[entity.InputID]time.Duration // of its inputs to Confirmed entities
+	absences  []absence
+	isAbsent  bool
 
 	hostAuditAt, boundsAuditAt time.Duration
 }
@@ -53,11 +63,20 @@ func newChecker() checker {
 		written:   map[zoneKey][]*history{},
 		rooted:    map[zoneKey]bool{},
 		fired:     map[entity.InputID]time.Duration{},
+		books:     map[bookKey]*book{},
+		surplus:   map[*entity.Record]Goods{},
 	}
 }
 
-func newLedger() ledger {
-	return ledger{holdings: holdings{}, visits: map[zone.Index]*visit{}, listedAt: longAgo, takeovers: map[zone.Index]time.Duration{}, inputs: map[uint32]bool{}}
+func newDossier() dossier {
+	return dossier{
+		holdings:  holdings{},
+		visits:    map[zone.Index]*visit{},
+		listedAt:  longAgo,
+		takeovers: map[zone.Index]time.Duration{},
+		inputs:    map[uint32]bool{},
+		refusedAt: map[entity.InputID]time.Duration{},
+	}
 }
 
 func (s *Sim) violate(format string, args ...any) {
@@ -85,6 +104,12 @@ func (p *Peer) Observe(e state.Event) {
 	case state.Merged:
 		defer p.resumeStopwatch(p.pauseStopwatch())
 		p.merged(e.Zone, e.Record)
+	case state.EntryAdded:
+		defer p.resumeStopwatch(p.pauseStopwatch())
+		p.entryAdded(e)
+	case state.LedgerConfirmed:
+		defer p.resumeStopwatch(p.pauseStopwatch())
+		p.ledgerConfirmed(e)
 	case state.Restored:
 		p.restored(e.Zone, e.Record)
 	case state.Forgot:
@@ -223,12 +248,16 @@ func (p *Peer) Handed(o state.InputEnded) {
 	}
 	delete(p.inputs, o.Seq)
 	h, in := p.history(o.Entity), entity.InputFrom(p.ID, o.Seq)
+	if b := p.bookOf(o.Entity, in); b != nil {
+		p.checkConfirmedResult(b, in, o)
+		return
+	}
 	switch o.Status {
 	case wire.Applied:
 		p.checkApplied(h, in, o.Input)
 	case wire.Refused:
 		p.checkRefused(h, in, o.Input)
-	case wire.Unknown:
+	case wire.Unknown, wire.Pending:
 	}
 }
 
@@ -272,6 +301,7 @@ func (p *Peer) audit() {
 	if p.listed() {
 		p.listedAt = now
 	}
+	p.auditAbsence()
 	if now >= p.hostAuditAt && len(p.sim.written) > 0 {
 		p.hostAuditAt = now + hostAuditInterval
 		for _, z := range p.st.Zones.Keys() {

@@ -47,6 +47,7 @@ type Sim struct {
 	trace  uint64
 
 	peers  []*Peer
+	stores []*watchedStore
 	byID   map[peer.ID]*Peer
 	routes map[[2]*Peer]*route
 	offers map[string]*end // by description

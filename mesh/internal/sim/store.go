@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -18,22 +19,31 @@ type watchedStore struct {
 	// that share the store. Holdings is that of the name that this peer last used.
 	shelves  map[string]holdings
 	holdings holdings
+	// replaced holds the stamp of each record that the store has had through Replace, and is shared likewise.
+	replaced map[replacedKey]entity.Stamp
 
 	failing  bool
 	failedAt time.Duration // the last time that it was
 }
 
+type replacedKey struct {
+	book bookKey
+	id   string
+}
+
 func (p *Peer) watch(store entity.Store) *watchedStore {
-	w := &watchedStore{Store: store, peer: p, shelves: map[string]holdings{}, holdings: holdings{}, failedAt: longAgo}
-	if !reflect.ValueOf(store).Comparable() {
-		return w
-	}
-	for _, q := range p.sim.peers {
-		if q.store != nil && q.store.Store == store {
-			w.shelves, w.holdings = q.store.shelves, q.store.holdings
+	w := &watchedStore{Store: store, peer: p, shelves: map[string]holdings{}, holdings: holdings{}, replaced: map[replacedKey]entity.Stamp{}, failedAt: longAgo}
+	for _, other := range p.sim.stores {
+		if other.isSameAs(w) {
+			w.shelves, w.holdings, w.replaced = other.shelves, other.holdings, other.replaced
 		}
 	}
+	p.sim.stores = append(p.sim.stores, w)
 	return w
+}
+
+func (w *watchedStore) isSameAs(other *watchedStore) bool {
+	return w == other || reflect.ValueOf(w.Store).Comparable() && other.Store == w.Store
 }
 
 func (w *watchedStore) use(room entity.Room) {
@@ -95,4 +105,42 @@ func (w *watchedStore) Save(ctx context.Context, room entity.Room, batch []entit
 		w.holdings.take(h, h.commits[f.Stamp], w.peer.sim.now)
 	}
 	return nil
+}
+
+// Replace is for a store that has one. An entry is confirmed once the store has it, whether or not its answer arrives.
+func (w *watchedStore) Replace(ctx context.Context, room entity.Room, was entity.Stamp, batch []entity.Filed) error {
+	err := w.Store.(entity.ConfirmingStore).Replace(ctx, room, was, batch)
+	if head := batch[0]; err == nil || w.has(ctx, room, head) {
+		w.noteReplaced(w.peer.book(w.peer.st.World.Index(head.Zone)), batch)
+	}
+	return err
+}
+
+func (w *watchedStore) has(ctx context.Context, room entity.Room, head entity.Filed) bool {
+	found, _ := w.Store.Load(ctx, room, entity.Query{Zone: head.Zone}) // if it fails, it has stored nothing either
+	return slices.ContainsFunc(found, func(r *entity.Record) bool { return r.ID == head.ID && r.Stamp == head.Stamp })
+}
+
+// noteReplaced demands that the store now has the whole of a snapshot that some host wrote.
+func (w *watchedStore) noteReplaced(b *book, batch []entity.Filed) {
+	p := w.peer
+	for _, f := range batch {
+		w.replaced[replacedKey{b.key, f.ID}] = f.Stamp
+	}
+	e := b.entries[batch[0].Stamp]
+	if e == nil {
+		p.sim.violate("%s stored a ledger of %q that no host wrote", p.Name(), b.key.zone)
+		return
+	}
+	if e.isConfirmed {
+		return
+	}
+	for _, r := range e.Records {
+		writtenBy := b.entries[r.Stamp]
+		if writtenBy != nil && writtenBy.writer != nil && w.replaced[replacedKey{b.key, r.ID}] != r.Stamp {
+			p.sim.violate("%s stored part of a snapshot of the ledger of %q, without its change to %q", p.Name(), b.key.zone, r.ID)
+		}
+	}
+	e.store = w
+	p.confirmEntry(b, e)
 }

@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/meshtest"
@@ -36,8 +38,13 @@ type Tally struct {
 	// Counted is the inputs that were shown to count exactly once.
 	Counted int
 	// Restored is how often a later visit was shown to find a saved entity.
-	Restored  int
-	Simulated time.Duration
+	Restored int
+	// Markets counts the games of trade, and ExemptMarkets those in which a fault
+	// lost something confirmed that only a store could have kept.
+	Markets, ExemptMarkets int
+	// Transfers is the parcels that were taken there.
+	Transfers, Duplicated, Destroyed int
+	Simulated                        time.Duration
 	// Trace is that of a single run. A change that only moves code leaves it equal.
 	Trace string
 }
@@ -53,6 +60,12 @@ func (t Tally) Add(u Tally) Tally {
 		Counted:   t.Counted + u.Counted,
 		Restored:  t.Restored + u.Restored,
 		Simulated: t.Simulated + u.Simulated,
+
+		Markets:       t.Markets + u.Markets,
+		ExemptMarkets: t.ExemptMarkets + u.ExemptMarkets,
+		Transfers:     t.Transfers + u.Transfers,
+		Duplicated:    t.Duplicated + u.Duplicated,
+		Destroyed:     t.Destroyed + u.Destroyed,
 	}
 }
 
@@ -62,24 +75,59 @@ type run struct {
 	log     *slog.Logger
 	world   *world.World
 	players []*player
+	// newcomer has someone join.
+	newcomer func()
 	// stores is those that players may be given, and is empty in a quarter of the runs.
 	stores []*meshtest.Store
 	// gentle runs have only the faults that can't split a zone.
-	gentle  bool
-	playing bool
-	ledgers map[string]*ledger
-	tally   Tally
-	errs    []error
+	gentle   bool
+	playing  bool
+	counters map[string]*books
+	tally    Tally
+	errs     []error
 }
 
-// Run plays one seed. The logger may be nil.
-func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
+func newRun(seed, stream uint64, log *slog.Logger) *run {
+	return &run{
+		random:   rand.New(rand.NewPCG(seed, stream)),
+		log:      cmp.Or(log, slog.New(slog.DiscardHandler)),
+		playing:  true,
+		counters: map[string]*books{},
+	}
+}
+
+var games = map[string]func(seed uint64, log *slog.Logger) (Tally, error){"doors": Doors, "trade": Trade}
+
+// HasGame reports whether there is one of that name.
+func HasGame(name string) bool { return games[name] != nil }
+
+// Run plays one seed of each game, or of the one named. The logger may be nil.
+func Run(seed uint64, only string, log *slog.Logger) (total Tally, err error) {
+	for _, name := range slices.Sorted(maps.Keys(games)) {
+		if only != "" && only != name {
+			continue
+		}
+		tally, err := games[name](seed, log)
+		total = total.Add(tally)
+		if err != nil {
+			return total, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return total, nil
+}
+
+// Trade plays a market of the seed's choosing.
+func Trade(seed uint64, log *slog.Logger) (Tally, error) { return randomMarket(seed).Play(log) }
+
+// Doors plays with doors, counters, seats and other entities that aren't Confirmed.
+func Doors(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v", p)
 		}
 	}()
-	r := &run{random: rand.New(rand.NewPCG(seed, 1)), log: cmp.Or(log, slog.New(slog.DiscardHandler)), playing: true, ledgers: map[string]*ledger{}}
+	r := newRun(seed, 1, log)
+	r.newcomer = r.join
 	r.gentle = r.random.IntN(3) == 0
 	network := pick(r, netem.LAN(), netem.WiFi(), netem.Cellular(), netem.Awful())
 	r.sim = meshtest.New(meshtest.Options{Seed: seed, Network: network, MakerOwns: true, Frame: frame, Logger: log})
@@ -120,6 +168,10 @@ func Run(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	r.tally.Trace = r.sim.Trace()
 	r.note("end", "trace", r.tally.Trace)
 	return r.tally, err
+}
+
+func (r *run) running() []*player {
+	return slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return !p.Running() })
 }
 
 func (r *run) note(what string, details ...any) {

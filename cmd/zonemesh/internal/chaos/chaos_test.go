@@ -9,7 +9,7 @@ import (
 
 func play(t *testing.T, seed uint64) Tally {
 	t.Helper()
-	tally, err := Run(seed, nil)
+	tally, err := Doors(seed, nil)
 	if err != nil {
 		t.Errorf("%v\nreplay: zonemesh chaos --seed %d --verbose", err, seed)
 	}

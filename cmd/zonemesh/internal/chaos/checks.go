@@ -59,7 +59,7 @@ func (r *run) checkQuiet() error {
 // checkAntiEntropy kills a host whose last commit has reached only some members,
 // with nobody willing to take over. No takeover spreads it, so repair must.
 func (r *run) checkAntiEntropy() error {
-	running := slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return !p.Running() })
+	running := r.running()
 	members := slices.DeleteFunc(slices.Clone(running), func(p *player) bool { return !p.Synced("zone0") })
 	i := slices.IndexFunc(members, func(p *player) bool { return p.Hosts("zone0") })
 	if i < 0 || len(members) < 3 {
@@ -89,7 +89,7 @@ func (r *run) checkViews() error {
 
 func (r *run) compareViews() error {
 	r.tally.Counted = 0
-	running := slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return !p.Running() })
+	running := r.running()
 	var errs []error
 	counted := map[string]bool{}
 	for _, p := range running {
@@ -102,7 +102,7 @@ func (r *run) compareViews() error {
 			errs = append(errs, fmt.Errorf("%s shows %d players, but its events add up to %d", p.name, shown, len(p.seen)))
 		}
 		for e := range p.Entities() {
-			if l := r.ledgers[e.ID]; l != nil && p.Whole(e.ID) && !counted[e.ID] {
+			if l := r.counters[e.ID]; l != nil && p.Whole(e.ID) && !counted[e.ID] {
 				counted[e.ID] = true
 				r.tally.Counted += int(l.applied)
 				errs = append(errs, l.check(e))
@@ -198,7 +198,7 @@ func (r *run) compareSaved(p *player, visitor *meshtest.Peer) (differing []strin
 }
 
 // check allows for the inputs whose fate their senders never learned.
-func (l *ledger) check(e mesh.Entity) error {
+func (l *books) check(e mesh.Entity) error {
 	if value := e.Int("value"); value < l.applied || value > l.sent-l.refused {
 		return fmt.Errorf("%s counts %d, but of %d inputs %d were applied and %d refused", e.ID, value, l.sent, l.applied, l.refused)
 	}

@@ -26,18 +26,13 @@ func (r *run) setLine(p *player, line netem.Conditions) {
 
 // fault makes something befall a running player, or the network.
 func (r *run) fault() {
-	var running []*player
-	for _, p := range r.players {
-		if p.Running() {
-			running = append(running, p)
-		}
-	}
+	running := r.running()
 	kind := pick(r, "join", "join", "leave", "crash", "opt", "stall")
 	if !r.gentle && r.random.IntN(3) > 0 {
 		kind = pick(r, "pause", "sleep", "unplug", "vanish", "cut", "partition", "block", "outage", "socket", "address", "store", "skew", "heal")
 	}
 	if kind == "join" || len(running) == 0 {
-		r.join()
+		r.newcomer()
 		return
 	}
 	if !r.gentle && r.random.IntN(6) == 0 {

@@ -15,15 +15,17 @@ import (
 
 const maxPlayers = 12
 
-// ledger counts the inputs to a counter that only players add to.
-type ledger struct{ sent, applied, refused int64 }
+// books counts the inputs to a counter that only players add to.
+type books struct{ sent, applied, refused int64 }
 
 type player struct {
 	*meshtest.Peer
-	run   *run
-	name  string
-	body  *bot.Bot
-	store *meshtest.Store // or nil
+	run  *run
+	name string
+	// account is the player's, in a game that has the same ones come back.
+	account string
+	body    *bot.Bot
+	store   *meshtest.Store // or nil
 	// seen is the players that have joined and not left, by the events.
 	seen  map[peer.ID]bool
 	hosts map[string]peer.ID
@@ -41,13 +43,18 @@ func (r *run) somewhere() motion.Vec {
 	return bot.Somewhere(areas[r.random.IntN(len(areas))], r.random)
 }
 
+func (r *run) newPlayer(start motion.Vec) *player {
+	p := &player{run: r, name: fmt.Sprintf("p%d", len(r.players)), body: bot.New(start), seen: map[peer.ID]bool{}, hosts: map[string]peer.ID{}}
+	p.body.Speed = 8
+	return p
+}
+
 func (r *run) join() {
 	if len(r.players) == maxPlayers {
 		return
 	}
 	start := r.somewhere()
-	p := &player{run: r, name: fmt.Sprintf("p%d", len(r.players)), body: bot.New(start), seen: map[peer.ID]bool{}, hosts: map[string]peer.ID{}}
-	p.body.Speed = 8
+	p := r.newPlayer(start)
 	account := meshtest.Account{Role: pick(r, peer.Guest, peer.Guest, peer.Player, peer.Player, peer.Owner, peer.Dedicated)}
 	cfg := mesh.Config{Name: p.name, World: r.world, Start: &start, NoHost: r.random.IntN(8) == 0, Spectator: r.random.IntN(10) == 0}
 	cfg.HoldInputs = r.random.IntN(8) == 0
@@ -111,7 +118,7 @@ func (p *player) take(events []mesh.Event) {
 			r.note("synced", "who", p.name, "zone", ev.Zone)
 		case mesh.InputResult:
 			r.note("result", "who", p.name, "id", ev.ID, "entity", ev.Entity, "status", ev.Status, "reason", ev.Reason)
-			if l := r.ledgers[ev.Entity]; l != nil && ev.Status == mesh.Applied {
+			if l := r.counters[ev.Entity]; l != nil && ev.Status == mesh.Applied {
 				l.applied++
 			} else if l != nil && ev.Status == mesh.Refused {
 				l.refused++
@@ -145,8 +152,8 @@ func (p *player) input(id, class string) {
 	r := p.run
 	// It fails before the peer is admitted, and for loot that has just expired.
 	if _, err := p.Input(id, pick(r, inputs[class]...), nil); err == nil {
-		if r.tally.Inputs++; r.ledgers[id] != nil {
-			r.ledgers[id].sent++
+		if r.tally.Inputs++; r.counters[id] != nil {
+			r.counters[id].sent++
 		}
 	}
 }

@@ -80,7 +80,7 @@ func (r *run) newWorld() (*world.World, error) {
 		} {
 			e.Pos = motion.Vec{X: x + side/2, Y: side / 2}
 			if e.ID == "ledger" {
-				r.ledgers[name(e.ID, z)] = &ledger{}
+				r.counters[name(e.ID, z)] = &books{}
 			}
 			e.ID = name(e.ID, z)
 			spec.Entities = append(spec.Entities, e)
@@ -90,7 +90,7 @@ func (r *run) newWorld() (*world.World, error) {
 	if r.random.IntN(4) == 0 {
 		spec.Zones = append(spec.Zones, world.Zone{Name: "everywhere"})
 		spec.Entities = append(spec.Entities, world.Entity{ID: "score", Class: "counter", Zone: "everywhere"})
-		r.ledgers["score"] = &ledger{}
+		r.counters["score"] = &books{}
 	}
 	return world.New(spec)
 }

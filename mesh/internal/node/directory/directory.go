@@ -46,7 +46,7 @@ func (d *Directory) Handle(e state.Event) {
 	case state.Signaled:
 		d.signaled(e.Message)
 	case state.Subscribe:
-		d.register(e.Zone, signaling.Member, 0)
+		d.subscribe(e.Zone)
 	case state.Unsubscribe:
 		d.register(e.Zone, signaling.Absent, 0)
 	case state.Cached:
@@ -80,7 +80,8 @@ func (d *Directory) welcomed(e state.Welcomed) {
 		Keys:           e.Welcome.Keys,
 	}
 	info := e.Claims.Info()
-	st.Self.Player, st.Self.Role = info.Player, info.Role
+	st.NotePlayer(info.Player)
+	st.Self.Role = info.Role
 	d.renewAt = st.Now.Room + ticket.Life/2
 	// The signaler keeps nothing across connections, so everything is announced again.
 	for _, entry := range d.entries.Values() {
@@ -112,7 +113,7 @@ func (d *Directory) observeKeepers() {
 
 func hasEntities(w *world.World) bool {
 	for z := range w.Zones() {
-		if len(w.Placed(z)) > 0 {
+		if len(w.Placed(z)) > 0 || w.IsPlayerZone(z) {
 			return true
 		}
 	}

@@ -25,6 +25,14 @@ type entry struct {
 
 func (e *entry) isMember() bool { return e.want.Standing == signaling.Member }
 
+func (d *Directory) subscribe(z zone.Index) {
+	if d.st.IsPrivate(z) {
+		d.st.Listings[z] = &state.Listing{Current: true, Live: true} // nobody else can be there
+		return
+	}
+	d.register(z, signaling.Member, 0)
+}
+
 // register replaces the node's entry in a zone; since is a holder's.
 func (d *Directory) register(z zone.Index, standing signaling.Standing, since time.Duration) {
 	e := &entry{zone: z, want: signaling.Register{Zone: uint16(z), Standing: standing, Since: since.Milliseconds()}}

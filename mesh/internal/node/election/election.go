@@ -66,7 +66,8 @@ func (el *Election) Updated() {
 
 // Willing reports whether this node offers to host a zone, and may.
 func (el *Election) Willing(z zone.Index) bool {
-	return el.willing && el.running && el.mayHost(el.st.Self.Role, z)
+	isWilling := el.willing || el.st.IsPrivate(z) && !el.st.Closing
+	return isWilling && el.running && el.mayHost(el.st.Self.Role, z)
 }
 
 func (el *Election) mayHost(role peer.Role, z zone.Index) bool {

@@ -5,6 +5,7 @@ package inputs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -57,6 +58,9 @@ func (in *Inputs) Send(id, name, arg string) (uint32, error) {
 	if err := d.Class.CheckInput(name); err != nil {
 		return 0, err
 	}
+	if in.st.IsPrivate(z) && !in.st.Store.HasPlayerStore {
+		return 0, errors.New("this world keeps a player's own entity in Config.PlayerStore, and this peer has none")
+	}
 	if len(arg) > entity.MaxArg {
 		return 0, fmt.Errorf("the argument is %d bytes long; the limit is %d", len(arg), entity.MaxArg)
 	}
@@ -65,6 +69,7 @@ func (in *Inputs) Send(id, name, arg string) (uint32, error) {
 	in.queueFor(z).add(&request{
 		Input:       wire.Input{Zone: z, Entity: id, Input: input},
 		source:      zone.None,
+		isConfirmed: d.Class.Confirmed,
 		deadline:    in.st.Now.Local + entity.InputLife,
 		replayUntil: in.st.Now.Local + replayLife,
 	})
@@ -90,6 +95,8 @@ func (in *Inputs) Handle(e state.Event) {
 		in.receive(e.From.ID, e.Message)
 	case state.Merged:
 		in.replayMissing(e.Record)
+	case state.LedgerConfirmed:
+		in.endConfirmed(e)
 	case state.Demoted:
 		in.doubtedAt = in.st.Now.Local
 	case state.Probe:
@@ -137,10 +144,39 @@ func (in *Inputs) receive(from peer.ID, m wire.Message) {
 
 func (in *Inputs) answered(q *queue, m *wire.Result) {
 	i := slices.IndexFunc(q.requests[:q.sent], func(r *request) bool { return r.ID == m.ID })
-	if i >= 0 {
-		q.waitingSince = in.st.Now.Local
+	if i < 0 {
+		return
+	}
+	q.waitingSince = in.st.Now.Local
+	if r := q.requests[i]; m.Status == wire.Pending {
+		r.isPending = true
+		in.st.ReviewNow()
+	} else {
+		r.reply = m.Reply
 		in.end(q, i, m.Status, m.Reason)
 	}
+}
+
+// endConfirmed ends the requests that a ledger has confirmed. Its host needn't say so, and may be gone.
+func (in *Inputs) endConfirmed(e state.LedgerConfirmed) {
+	q := in.queues.Get(e.Zone)
+	for i := 0; q != nil && i < len(q.requests); {
+		r := q.requests[i]
+		if id := in.idOf(r); e.Snapshot.HasApplied(r.Entity, id) {
+			r.reply = e.Snapshot.ReplyTo(id)
+			in.end(q, i, wire.Applied, "")
+		} else {
+			i++
+		}
+	}
+}
+
+// idOf returns the ID that a record remembers a request by.
+func (in *Inputs) idOf(r *request) entity.InputID {
+	if r.IsOutput() {
+		return r.ID
+	}
+	return entity.InputFrom(in.st.Self.ID, r.ID.Seq)
 }
 
 // probe sends an input to no entity, unless one is on its way that serves as well.
@@ -233,26 +269,26 @@ func (in *Inputs) end(q *queue, i int, status wire.Status, reason string) {
 	}
 	// The record that has shut a replay out may be rolled back in its turn.
 	isShutOut := r.isReplay && memory != entity.Unseen
-	if status == wire.Applied || isShutOut {
+	if (status == wire.Applied || isShutOut) && !r.isConfirmed {
 		in.keepForReplay(r, q.host)
 		q.replayUntil = max(q.replayUntil, r.replayUntil)
 	}
 	if !r.isReplay {
-		in.st.Post(state.InputEnded{Seq: r.ID.Seq, Entity: r.Entity, Input: r.Name, Status: status, Reason: reason})
+		in.st.Post(state.InputEnded{Seq: r.ID.Seq, Entity: r.Entity, Input: r.Name, Status: status, Reason: reason, Reply: r.reply})
 	}
 }
 
 // recall returns what the node's own copy of an entity knows of one of the game's inputs.
 func (in *Inputs) recall(r *request) entity.Memory {
 	z := in.st.Zones.Get(r.Zone)
-	if z == nil {
-		return entity.Unseen
+	if z == nil || r.isConfirmed {
+		return entity.Unseen // what is shown of a ledger may not be confirmed
 	}
 	_, record := z.Replica.Lookup(r.Entity)
 	if record == nil {
 		return entity.Unseen
 	}
-	return record.Recall(entity.InputFrom(in.st.Self.ID, r.ID.Seq))
+	return record.Recall(in.idOf(r))
 }
 
 func (in *Inputs) endOutput(r *request, status wire.Status, reason string) {

@@ -34,6 +34,11 @@ type request struct {
 	wire.Input
 	source  zone.Index // whose output it is, or zone.None
 	isProbe bool
+	// isConfirmed says that it is one of the game's, to a Confirmed entity. Such a one is never replayed.
+	isConfirmed bool
+	// isPending says that the host has it in this run, and that it waits to be confirmed.
+	isPending bool
+	reply     string
 	// isReplay says that it has had its result, and was then rolled back.
 	isReplay    bool
 	replayUntil time.Duration
@@ -50,6 +55,9 @@ func (q *queue) endRun() {
 	q.host = peer.ID{}
 	q.run = 0
 	q.sent = 0
+	for _, r := range q.requests {
+		r.isPending = false
+	}
 	q.restoreOrder()
 }
 
@@ -102,7 +110,7 @@ func (in *Inputs) noteWaiting(q *queue) {
 	}
 	var since time.Duration
 	isWithFormerHost := q.sent > 0 && q.host != z.Host
-	if len(q.requests) == 0 || in.isHeld(q) || isWithFormerHost {
+	if len(q.requests) == 0 || in.isHeld(q) || isWithFormerHost || q.awaitsOnlyLedger() {
 		q.waitingFor = peer.ID{}
 	} else if q.waitingFor != z.Host {
 		q.waitingFor, q.waitingSince = z.Host, in.st.Now.Local
@@ -118,6 +126,11 @@ func (in *Inputs) noteWaiting(q *queue) {
 		z.WaitingSince, z.SentTo = since, sentTo
 		in.st.ReviewNow()
 	}
+}
+
+// awaitsOnlyLedger reports whether the host has done its part. The rest is up to a majority, or a store.
+func (q *queue) awaitsOnlyLedger() bool {
+	return q.sent > 0 && !slices.ContainsFunc(q.requests[:q.sent], func(r *request) bool { return !r.isPending })
 }
 
 // isHeld reports whether a queue waits for its zone to be firm, with nothing in flight.
@@ -140,6 +153,8 @@ func (in *Inputs) expire(q *queue) {
 		switch r := q.requests[i]; {
 		case !in.st.Reached(r.deadline, "inputs: timeout"):
 			i++
+		case r.isPending:
+			in.end(q, i, wire.Unknown, "it wasn't confirmed in time")
 		case r.Retry:
 			in.end(q, i, wire.Unknown, "the host didn't answer in time")
 		case r.isGames() && in.isHeld(q):

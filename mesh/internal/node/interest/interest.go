@@ -79,6 +79,9 @@ func (in *Interest) wanted() []zone.Index {
 	zones = append(zones, in.area.Nearby()...)
 	zones = append(zones, in.watched...)
 	zones = slices.AppendSeq(zones, in.st.World.RoomWide())
+	if own := in.st.OwnZone(); own != zone.None && in.hasOwnEntity() {
+		zones = append(zones, own)
+	}
 	addIfRoom := func(z zone.Index) {
 		if len(zones) < signaling.MaxZones && !slices.Contains(zones, z) {
 			zones = append(zones, z)
@@ -87,15 +90,28 @@ func (in *Interest) wanted() []zone.Index {
 	for _, z := range in.st.InputZones {
 		addIfRoom(z)
 	}
+	for _, z := range in.st.EscrowZones {
+		addIfRoom(z)
+	}
 	for _, z := range in.st.Zones.Values() {
 		if z.HasOutputsToDeliver(in.st.Now) {
 			addIfRoom(z.Index)
 			in.st.WakeBy(z.StayUntil, "interest: stop staying for outputs")
 		}
 	}
+	if !in.hasOwnEntity() {
+		zones = slices.DeleteFunc(zones, in.st.IsPrivate)
+	}
 	slices.Sort(zones)
 	in.scratch = zones
 	return slices.Compact(zones)
+}
+
+func (in *Interest) hasOwnEntity() bool {
+	if in.st.World.Players().OwnStore {
+		return in.st.Store.HasPlayerStore
+	}
+	return !in.spectator
 }
 
 func (in *Interest) subscribe(wanted []zone.Index) {
@@ -117,6 +133,9 @@ func (in *Interest) enterAndLeave() {
 	for _, index := range in.subscribed {
 		if st.Zones.Get(index) == nil && in.belongsIn(index) {
 			z := state.NewZone(st.World, index)
+			if st.IsPrivate(index) {
+				z.Replica.OnlyPlayer = st.OwnEntity()
+			}
 			st.Zones.Set(index, z)
 			st.Post(state.ZoneEntered{Zone: z})
 		}

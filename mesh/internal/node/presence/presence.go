@@ -41,10 +41,19 @@ func (pr *Presence) ownProfile() *wire.Profile {
 
 func (pr *Presence) own() *wire.Presence {
 	m := &wire.Presence{Occupied: pr.st.Occupied}
-	for _, z := range pr.st.Zones.Values() {
+	for _, z := range pr.publicZones() {
 		m.Zones = append(m.Zones, pr.membership(z))
 	}
 	return m
+}
+
+// publicZones leaves out a private one, which has the last index.
+func (pr *Presence) publicZones() []*state.Zone {
+	zones := pr.st.Zones.Values()
+	if last := len(zones) - 1; last >= 0 && pr.st.IsPrivate(zones[last].Index) {
+		return zones[:last]
+	}
+	return zones
 }
 
 func (pr *Presence) membership(z *state.Zone) wire.Membership {
@@ -111,7 +120,7 @@ func (pr *Presence) reject(m *wire.Presence) (reason stats.Reason, bad bool) {
 	horizon := uint64((pr.st.Now.Room + farFuture).Milliseconds())
 	for _, z := range m.Zones {
 		switch {
-		case pr.st.World.Zone(z.Zone).Name == "":
+		case pr.st.World.Zone(z.Zone).Name == "" || pr.st.IsPrivate(z.Zone):
 			return stats.Malformed, true
 		case z.Seniority > horizon:
 			return stats.FarFuture, true
@@ -130,5 +139,5 @@ func (pr *Presence) Review() {
 
 func (pr *Presence) isAnnounced() bool {
 	same := func(m wire.Membership, z *state.Zone) bool { return m == pr.membership(z) }
-	return pr.announced.Occupied == pr.st.Occupied && slices.EqualFunc(pr.announced.Zones, pr.st.Zones.Values(), same)
+	return pr.announced.Occupied == pr.st.Occupied && slices.EqualFunc(pr.announced.Zones, pr.publicZones(), same)
 }

@@ -40,6 +40,9 @@ type contact struct {
 func (r *Repair) contactsOf(in *zoneSync) []contact {
 	z := in.Index
 	r.contacts = r.contacts[:0]
+	if r.st.IsPrivate(z) {
+		return nil
+	}
 	for _, p := range r.st.Peers.Values() {
 		if p.IsMember(z) {
 			r.contacts = append(r.contacts, contact{
@@ -98,8 +101,10 @@ func (r *Repair) addLinked(z zone.Index) {
 }
 
 // hasSaves reports whether a zone can have records to save. Whatever is spawned
-// there comes from something that was placed.
-func (r *Repair) hasSaves(z *state.Zone) bool { return len(r.st.World.Placed(z.Index)) > 0 }
+// there comes from something that was placed, or is a player's own.
+func (r *Repair) hasSaves(z *state.Zone) bool {
+	return len(r.st.World.Placed(z.Index)) > 0 || z.Replica.Ledger != nil
+}
 
 // find returns a peer's contact, which it adds if need be.
 func (r *Repair) find(z zone.Index, id peer.ID) *contact {

@@ -103,6 +103,10 @@ func (r *Repair) receive(from peer.ID, m wire.Message) {
 		if z := r.zones.Get(m.Zone); z != nil {
 			r.noteRecords(z, from)
 		}
+	case *wire.Copy:
+		if z := r.zones.Get(m.Zone); z != nil {
+			r.noteRecords(z, from)
+		}
 	}
 }
 
@@ -189,6 +193,7 @@ func (r *Repair) repair(p *state.Peer, zones []*state.Zone) {
 func (r *Repair) pull(from *state.Peer, z *state.Zone, m wire.Pull) uint32 {
 	r.lastPull++
 	m.Zone, m.Round, m.Digests = z.Index, r.lastPull, z.Replica.Digests(from)
+	m.Ledger = z.Replica.LedgerVersion()
 	r.st.Send(from.ID, &m)
 	return r.lastPull
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/quota"
@@ -39,13 +40,18 @@ type response struct {
 	hasBegun, isDone bool
 	unsent           []string             // IDs, bucket by bucket, so that half an answer already saves half of the next
 	began            [wire.Buckets]uint32 // the replica's digests when the answer did
-	servedAt         time.Duration
-	followUp         *wire.Pull
+	// unsentCopy is the parts of the ledger, which go first, and copied its version.
+	unsentCopy []*wire.Copy
+	copied     ledger.Version
+	servedAt   time.Duration
+	followUp   *wire.Pull
 }
+
+func (resp *response) hasMore() bool { return len(resp.unsent)+len(resp.unsentCopy) > 0 }
 
 // accept queues a pull for the next review.
 func (r *Repair) accept(from peer.ID, m *wire.Pull) {
-	if r.st.World.Zone(m.Zone).Name == "" {
+	if r.st.World.Zone(m.Zone).Name == "" || r.st.IsPrivate(m.Zone) {
 		r.st.Drop(stats.Malformed)
 		return
 	}
@@ -99,10 +105,10 @@ func (r *Repair) advance(resp *response) (done bool) {
 		}
 		r.sendBatch(resp)
 	}
-	for len(resp.unsent) > 0 && !r.mustWait(resp) && r.isWithinBudget(resp) {
+	for resp.hasMore() && !r.mustWait(resp) && r.isWithinBudget(resp) {
 		r.sendBatch(resp)
 	}
-	if !resp.hasBegun || len(resp.unsent) > 0 {
+	if !resp.hasBegun || resp.hasMore() {
 		r.st.WakeBy(r.st.Now.Local+drainPoll, "repair: answer waits")
 		return false
 	}
@@ -113,7 +119,7 @@ func (r *Repair) advance(resp *response) (done bool) {
 	}
 	// That pull was made with half the answer to this one missing, which its
 	// sender now has. So the answer has only to cover what has changed since.
-	next.Digests = resp.began
+	next.Digests, next.Ledger = resp.began, resp.copied
 	*resp = response{to: resp.to, pull: next}
 	r.st.ReviewNow()
 	return false
@@ -135,6 +141,10 @@ func (r *Repair) begin(resp *response) {
 	if held == nil {
 		return
 	}
+	resp.copied = held.LedgerVersion()
+	if resp.copied.Compare(resp.pull.Ledger) > 0 {
+		resp.unsentCopy = wire.CopyOf(held.Zone, held.Ledger.Confirmed, resp.pull.Ledger).Parts(pacedBatch)
+	}
 	ours, theirs := held.Digests(r.st.Peers.Get(resp.to)), resp.pull.Digests
 	resp.began = ours
 	if ours == theirs || r.addsNothing(resp.pull) {
@@ -142,7 +152,7 @@ func (r *Repair) begin(resp *response) {
 	}
 	var buckets [wire.Buckets][]string
 	for _, rec := range held.Records() {
-		if b := state.Bucket(rec.ID); ours[b] != theirs[b] {
+		if b := state.Bucket(rec.ID); ours[b] != theirs[b] && !held.IsInLedger(rec) {
 			buckets[b] = append(buckets[b], rec.ID)
 		}
 	}
@@ -202,13 +212,21 @@ func (r *Repair) nextBatch(resp *response) (records []*entity.Record, rest []str
 }
 
 func (r *Repair) sendBatch(resp *response) {
-	var records []*entity.Record
-	records, resp.unsent = r.nextBatch(resp)
-	if len(records) == 0 {
+	if len(resp.unsentCopy) > 0 {
+		r.sendPart(resp, resp.unsentCopy[0])
+		resp.unsentCopy = resp.unsentCopy[1:]
 		return
 	}
+	var records []*entity.Record
+	records, resp.unsent = r.nextBatch(resp)
+	if len(records) > 0 {
+		r.sendPart(resp, &wire.Records{Zone: resp.pull.Zone, Records: records})
+	}
+}
+
+func (r *Repair) sendPart(resp *response, m wire.Message) {
 	resp.servedAt = r.st.Now.Local
-	size := r.st.SendBulk(r.st.Peers.Get(resp.to), &wire.Records{Zone: resp.pull.Zone, Records: records})
+	size := r.st.SendBulk(r.st.Peers.Get(resp.to), m)
 	if r.isPaced(resp) {
 		_, cost := sctp.Cost(size)
 		r.bulk.Spend(r.bulkRate(), r.st.Now.Local, cost)
@@ -229,7 +247,10 @@ func (r *Repair) finish(resp *response) {
 	r.st.Send(resp.to, end)
 	// A newcomer picks its own sources.
 	isNewcomer := z != nil && !z.Synced && r.st.Zones.Get(z.Index) == z
-	if z != nil && pull.Mutual && !isNewcomer && z.Replica.Digests(to) != pull.Digests {
+	if z == nil || !pull.Mutual || isNewcomer {
+		return
+	}
+	if z.Replica.Digests(to) != pull.Digests || z.Replica.LedgerVersion().Compare(pull.Ledger) < 0 {
 		r.pull(to, z, wire.Pull{})
 	}
 }

@@ -15,7 +15,7 @@ const (
 // cache keeps a zone that was just left, if it has anything to keep.
 func (r *Replicas) cache(z *state.Zone) {
 	st := r.st
-	if len(z.Replica.Records()) == 0 {
+	if z.Replica.IsEmpty() {
 		return
 	}
 	// Passing through without catching up doesn't make a cache any newer.

@@ -1,26 +1,27 @@
 package replica
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
-	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
-	"github.com/zonemesh/zonemesh/motion"
 )
 
-// apply runs a handler and commits what it wrote.
-func (r *Replicas) apply(j *joined, d *entity.Def, rec *entity.Record, in entity.Input) error {
-	c, err := d.Apply(rec, in, r.writer(j))
+// apply runs a handler, commits what it wrote, and returns its reply.
+func (r *Replicas) apply(j *joined, d *entity.Def, rec *entity.Record, in entity.Input) (reply string, err error) {
+	w := r.st.Writer(j.Zone)
+	c, err := d.Apply(rec, in, w)
 	if err != nil {
-		return err
+		return "", err
 	}
 	r.postdateNewReceipts(c.Record)
-	return r.commit(j, rec, c, in.ID)
+	if err := r.commit(j, rec, c, w, in.ID); err != nil {
+		return "", err
+	}
+	return w.Effects.Reply, nil
 }
 
 // postdateNewReceipts allows for a clock that is behind. The next host would otherwise
@@ -34,12 +35,14 @@ func (r *Replicas) postdateNewReceipts(rec *entity.Record) {
 	}
 }
 
-func (r *Replicas) commit(j *joined, before *entity.Record, c entity.Commit, in entity.InputID) error {
-	// Skip spawns that already exist: this input ran before, and they may have changed.
-	c.Spawned = slices.DeleteFunc(c.Spawned, func(s *entity.Record) bool { return j.Replica.Get(s.ID) != nil })
+func (r *Replicas) commit(j *joined, before *entity.Record, c entity.Commit, w *state.Writer, in entity.InputID) error {
+	if j.Replica.IsInLedger(c.Record) {
+		return r.addEntry(j, c, w, in)
+	}
+	c.Spawned = w.NewSpawns(c)
 	if !j.Replica.Fits(state.ForCommits, append(c.Spawned, c.Record)...) {
 		r.st.Drop(stats.Full)
-		return fmt.Errorf("the zone is at its limit of %d spawned entities or %d bytes", state.MaxSpawned, state.MaxBytes)
+		return state.ErrZoneFull
 	}
 	r.write(j, before, c.Record, in)
 	for _, s := range c.Spawned {
@@ -49,6 +52,11 @@ func (r *Replicas) commit(j *joined, before *entity.Record, c entity.Commit, in 
 }
 
 func (r *Replicas) write(j *joined, before, after *entity.Record, in entity.InputID) {
+	if j.Replica.IsInLedger(after) {
+		// It is no larger than before, so it passes no limit.
+		_ = r.addEntry(j, entity.Commit{Record: after}, r.st.Writer(j.Zone), in)
+		return
+	}
 	w := r.standing(j, after)
 	switch now := r.st.Now.Room; {
 	case after.Birth == nil || after.Birth.Expires == 0:
@@ -79,9 +87,9 @@ func (r *Replicas) restamp(j *joined) {
 	budget := frameBudget
 	for _, rec := range slices.Clone(j.Replica.Records()) {
 		isAdopted := j.adopted[rec]
-		if budget > 0 && (isAdopted || r.standing(j, rec).WouldRaise(rec.Stamp)) {
+		if budget > 0 && (isAdopted || r.standing(j, rec).WouldRaise(rec.Stamp)) && !j.Replica.IsInLedger(rec) {
 			budget--
-			r.write(j, rec, rec.Overrule(rec.Stamp, r.writer(j)), entity.InputID{})
+			r.write(j, rec, rec.Overrule(rec.Stamp, r.st.Writer(j.Zone)), entity.InputID{})
 		}
 	}
 	if budget > 0 {
@@ -112,43 +120,4 @@ func (r *Replicas) writeStamped(j *joined, before, after *entity.Record, in enti
 	}
 	r.st.Post(state.Committed{Zone: j.Index, Before: before, After: after, Input: in})
 	r.put(j, after)
-}
-
-// writer is the entity.Host of one commit.
-type writer struct {
-	st       *state.State
-	replica  *state.Replica
-	reserved []uint16
-}
-
-func (r *Replicas) writer(j *joined) *writer { return &writer{st: r.st, replica: j.Replica} }
-
-func (w *writer) Self() peer.ID                   { return w.st.Self.ID }
-func (w *writer) Now() time.Duration              { return w.st.Now.Room }
-func (w *writer) Class(name string) *entity.Class { return w.st.World.Class(name) }
-
-func (w *writer) Lookup(id string) (*entity.Def, *entity.Record) { return w.replica.Lookup(id) }
-
-func (w *writer) Position(d *entity.Def) motion.Vec {
-	key := state.EntityKey{Zone: w.replica.Zone, Tag: w.replica.Tag(d.ID)}
-	if moved := w.st.Moved[key]; moved != nil {
-		return moved.Pos.Scale(w.st.World.UnitsPerMetre())
-	}
-	return d.Pos
-}
-
-// MayShareReceipts reports whether every member would know a shared receipt, should it come to host.
-func (w *writer) MayShareReceipts() bool {
-	return !slices.ContainsFunc(w.st.Peers.Values(), func(p *state.Peer) bool { return !p.TakesPatches() && p.IsMember(w.replica.Zone) })
-}
-
-// Reserve refuses an ID whose tag is another entity's.
-func (w *writer) Reserve(id string) bool {
-	tag := w.replica.Tag(id)
-	isTaken := w.replica.Tagged(tag) != "" || slices.Contains(w.reserved, tag)
-	if isTaken && w.replica.Get(id) == nil {
-		return false
-	}
-	w.reserved = append(w.reserved, tag)
-	return true
 }

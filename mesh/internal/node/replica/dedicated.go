@@ -4,31 +4,16 @@ import (
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
-	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
 // Records aren't signed, so anywhere else a member could make one up. In a zone
 // that demands a dedicated host, and while one is at work, only dedicated peers
-// are believed. What another holds and the host doesn't, the host overrules,
+// are believed; see [state.State.Trusts]. What another holds and the host doesn't, the host overrules,
 // which is what still brings all replicas to agree.
 
 // maxDisputed limits the records that wait for that. Repair brings the rest again.
 const maxDisputed = 256
-
-func (r *Replicas) trusts(j *joined, from peer.Info) bool {
-	if !r.st.World.Zone(j.Index).Dedicated || from.Role == peer.Dedicated {
-		return true
-	}
-	return !j.hasWorkingHost() && !r.isKept(j)
-}
-
-func (j *joined) hasWorkingHost() bool {
-	if j.Hosting {
-		return j.Writing() && j.HasBeenFirm // until then it may be missing what the members hold
-	}
-	return !j.Host.IsZero()
-}
 
 func (r *Replicas) dispute(j *joined, rec *entity.Record) {
 	if !j.Writing() {
@@ -57,7 +42,7 @@ func (r *Replicas) overrule(j *joined) {
 		if held.Stamp.Compare(rec.Stamp) > 0 || r.mayBeOwnSave(j, rec) {
 			continue
 		}
-		if next := held.Overrule(rec.Stamp, r.writer(j)); j.Replica.Fits(state.ForMerges, next) {
+		if next := held.Overrule(rec.Stamp, r.st.Writer(j.Zone)); j.Replica.Fits(state.ForMerges, next) {
 			next.Stamp = r.standing(j, next).Next(rec.Stamp)
 			r.writeStamped(j, held, next, entity.InputID{})
 		}

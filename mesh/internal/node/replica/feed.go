@@ -218,7 +218,7 @@ func (r *Replicas) answerFetch(to *state.Peer, m *wire.Fetch) {
 	}
 	f := r.feedTo(j, to)
 	for _, id := range m.IDs {
-		if j.Replica.Get(id) != nil {
+		if rec := j.Replica.Get(id); rec != nil && !j.Replica.IsInLedger(rec) {
 			f.note(id, nil)
 		}
 	}

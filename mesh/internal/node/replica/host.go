@@ -29,8 +29,11 @@ var (
 
 // hosting is the state of a zone that matters only to its host.
 type hosting struct {
-	runs     map[peer.ID]*run
-	queue    []queued
+	runs  map[peer.ID]*run
+	queue []queued
+	// parked holds the inputs to Confirmed entities that wait for the ledger to take them, in order.
+	parked   []queued
+	refusals []refusal
 	disputed []*entity.Record
 	adopted  map[*entity.Record]bool // from the store, and yet to be restamped
 	exports  map[uint64]export       // by the output's ID
@@ -51,7 +54,10 @@ type queued struct {
 
 func (h *hosting) endRun(p peer.ID) {
 	delete(h.runs, p)
-	h.queue = slices.DeleteFunc(h.queue, func(q queued) bool { return q.from == p })
+	isTheirs := func(q queued) bool { return q.from == p }
+	h.queue = slices.DeleteFunc(h.queue, isTheirs)
+	h.parked = slices.DeleteFunc(h.parked, isTheirs)
+	h.refusals = slices.DeleteFunc(h.refusals, func(r refusal) bool { return r.from == p })
 }
 
 // takeOver begins to queue inputs. They run once the sync that follows has ended.
@@ -100,7 +106,7 @@ func (r *Replicas) enqueue(from peer.ID, in *wire.Input) {
 	}
 	switch current := j.runs[from]; {
 	case current == nil || current.number != in.Run: // the rest of a run that was turned away
-	case in.IsOutput() && r.st.Locate(in.Source) == in.Zone:
+	case in.IsOutput() && from != r.st.Self.ID && r.st.Locate(in.Source) == in.Zone:
 		r.st.Drop(stats.Forged) // a zone's own outputs never cross a link
 	case in.Expires > r.st.Now.Room+farFuture:
 		r.st.Drop(stats.FarFuture)
@@ -125,7 +131,7 @@ func (r *Replicas) RunHandlers() {
 }
 
 func (j *joined) hasWork() bool {
-	return j.needsRestamp() || len(j.queue) > 0 || len(j.disputed) > 0 || len(j.Replica.Busy()) > 0
+	return j.needsRestamp() || len(j.queue) > 0 || len(j.parked) > 0 || len(j.disputed) > 0 || len(j.Replica.Busy()) > 0
 }
 
 func (r *Replicas) runHandlers(j *joined) {
@@ -138,8 +144,13 @@ func (r *Replicas) runHandlers(j *joined) {
 	n := min(len(j.queue), frameBudget)
 	inputs := j.queue[:n]
 	j.queue = j.queue[n:]
+	r.runParked(j)
 	var results []wire.Result
 	for _, q := range inputs {
+		if j.isConfirmed(q.Entity) {
+			results = append(results, r.runOrPark(j, q))
+			continue
+		}
 		j.runs[q.from].queued--
 		results = append(results, r.answer(j, q))
 	}
@@ -159,7 +170,11 @@ func (r *Replicas) reply(j *joined, to peer.ID, result wire.Result) {
 		r.st.Send(to, &result)
 		return
 	}
-	f := r.feedTo(j, r.st.Peers.Get(to))
+	p := r.st.Peers.Get(to)
+	if !p.Capabilities.Has(wire.TakesReplies) {
+		result.Reply = ""
+	}
+	f := r.feedTo(j, p)
 	f.results = append(f.results, result)
 }
 
@@ -174,6 +189,13 @@ func (r *Replicas) turnAwayFirmOnly(j *joined) {
 	}
 }
 
+// turnAwayAll has every sender send its inputs again.
+func (r *Replicas) turnAwayAll(j *joined) {
+	for _, p := range slices.SortedFunc(maps.Keys(j.runs), peer.ID.Compare) {
+		r.turnAway(j, p, j.runs[p].number)
+	}
+}
+
 // turnAway ends a sender's run, behind the results that it has had so far.
 func (r *Replicas) turnAway(j *joined, sender peer.ID, run uint32) {
 	j.endRun(sender)
@@ -185,15 +207,6 @@ func (r *Replicas) turnAway(j *joined, sender peer.ID, run uint32) {
 
 // answer runs one input from the queue.
 func (r *Replicas) answer(j *joined, q queued) wire.Result {
-	status, err := r.runInput(j, q)
-	result := wire.Result{Zone: j.Index, Run: q.Run, ID: q.ID, Status: status}
-	if err != nil {
-		result.Reason = wire.Reason(err.Error())
-	}
-	return result
-}
-
-func (r *Replicas) runInput(j *joined, q queued) (wire.Status, error) {
 	in := q.Input.Input
 	if !q.IsOutput() {
 		in.ID = entity.InputFrom(q.from, in.ID.Seq)
@@ -203,24 +216,35 @@ func (r *Replicas) runInput(j *joined, q queued) (wire.Status, error) {
 	if d == nil {
 		err := fmt.Errorf("there is no entity %q", q.Entity)
 		if q.Retry {
-			return wire.Unknown, err // only a receipt could tell what an earlier host did with it
+			return q.result(wire.Unknown, err) // only a receipt could tell what an earlier host did with it
 		}
-		return wire.Refused, err
+		return q.result(wire.Refused, err)
 	}
 	switch memory := rec.Recall(in.ID); {
 	case memory == entity.Applied:
-		if sender := r.st.Peers.Get(q.from); sender != nil {
+		if sender := r.st.Peers.Get(q.from); sender != nil && !d.Class.Confirmed {
 			r.feedTo(j, sender).note(rec.ID, nil) // it may have missed the commit
 		}
-		return wire.Applied, nil
+		return q.result(wire.Applied, nil)
 	case memory == entity.Overtaken:
-		return wire.Refused, errOvertaken
+		return q.result(wire.Refused, errOvertaken)
 	case memory == entity.Forgotten || r.st.Now.Room >= q.Expires:
-		return wire.Unknown, errExpired
+		return q.result(wire.Unknown, errExpired)
 	}
 	j.StayUntil = r.st.Now.Local + stayForOutputs
-	if err := r.apply(j, d, rec, in); err != nil {
-		return wire.Refused, err
+	reply, err := r.apply(j, d, rec, in)
+	if err != nil {
+		return q.result(wire.Refused, err)
 	}
-	return wire.Applied, nil
+	result := q.result(wire.Applied, nil)
+	result.Reply = reply
+	return result
+}
+
+func (q queued) result(status wire.Status, reason error) wire.Result {
+	result := wire.Result{Zone: q.Zone, Run: q.Run, ID: q.ID, Status: status}
+	if reason != nil {
+		result.Reason = wire.Reason(reason.Error())
+	}
+	return result
 }

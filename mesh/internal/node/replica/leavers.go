@@ -43,13 +43,14 @@ func (r *Replicas) hasLeft(id peer.ID, z zone.Index) bool {
 
 func (r *Replicas) release(j *joined, id string, leaver peer.ID) {
 	d, rec := j.Replica.Lookup(id)
-	if !slices.Contains(rec.Tied, leaver) {
+	if !slices.Contains(rec.Tied, leaver) || !j.mayWrite(rec) {
 		return
 	}
-	c, err := d.Release(rec, leaver, r.writer(j))
+	w := r.st.Writer(j.Zone)
+	c, err := d.Release(rec, leaver, w)
 	if err != nil {
 		r.st.Drop(stats.Output)
 	}
 	// In a full zone this fails, and is tried again each frame until there is room.
-	_ = r.commit(j, rec, c, entity.InputID{})
+	_ = r.commit(j, rec, c, w, entity.InputID{})
 }

@@ -27,7 +27,7 @@ func (r *Replicas) receiveRecords(from peer.Info, m *wire.Records) {
 
 // mergeAll takes each of a peer's records that beats the one held.
 func (r *Replicas) mergeAll(j *joined, from peer.Info, records []*entity.Record) {
-	trusted := r.trusts(j, from)
+	trusted := r.st.Trusts(j.Zone, from)
 	var news []*entity.Record
 	for _, rec := range records {
 		switch {
@@ -69,7 +69,7 @@ func (r *Replicas) restore(j *joined, records []*entity.Record) {
 	j.setAside = nil
 	for _, stored := range records {
 		d := j.Replica.Define(stored)
-		if d == nil || !d.Class.Saved {
+		if d == nil || !d.Class.Saved || d.Class.Confirmed {
 			continue
 		}
 		if r.mustSetAside(j, stored) {
@@ -95,7 +95,7 @@ func (r *Replicas) restore(j *joined, records []*entity.Record) {
 // isValid reports whether a host of the zone could have written a record. It
 // counts one that fails as dropped.
 func (r *Replicas) isValid(j *joined, rec *entity.Record) bool {
-	if d := j.Replica.Define(rec); d == nil || d.Check(rec) != nil {
+	if d := j.Replica.Define(rec); d == nil || d.Class.Confirmed || d.Check(rec) != nil {
 		r.st.Drop(stats.Malformed)
 		return false
 	}

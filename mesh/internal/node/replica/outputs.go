@@ -82,6 +82,9 @@ func (r *Replicas) dueOutputs(j *joined) (due []dueOutput) {
 }
 
 func (j *joined) mayTry(o dueOutput) bool {
+	if j.awaitsLedger(o) {
+		return false
+	}
 	switch j.exports[o.ID] {
 	case inFlight, turnedAway:
 		return false
@@ -109,6 +112,9 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 	if !j.isPending(o) {
 		return // a timer whose entity has just despawned
 	}
+	if j.awaitsLedger(o) {
+		return // the ledger has filled up within this frame
+	}
 	in := entity.Input{ID: entity.InputID{Origin: o.ID}, Name: o.Input, Arg: o.Arg, Source: o.source, Depth: o.Depth}
 	expires := o.Due + entity.InputLife
 	// A timer can't run twice, so it needn't expire: it waits out an empty zone.
@@ -118,11 +124,12 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 		delete(j.exports, o.ID)
 	case target == zone.None || isExpired:
 		r.st.Drop(stats.Output)
-	case target == j.Index:
+	case target == j.Index && (o.isTimer() || !j.isConfirmed(o.Target)):
 		if foundNoRoom := r.deliver(j, o.Target, in); foundNoRoom && r.waitForRoom(j, o.ID, o.Target) {
 			return
 		}
 	default:
+		// One for a Confirmed entity of this zone goes the same way, so that it stays pending until it is confirmed.
 		j.exports[o.ID] = inFlight
 		r.st.Post(state.SendOutput{From: j.Index, Input: wire.Input{Zone: target, Expires: expires, Entity: o.Target, Input: in}})
 		return
@@ -140,7 +147,7 @@ func (r *Replicas) deliver(j *joined, target string, in entity.Input) (foundNoRo
 	if rec.Recall(in.ID) != entity.Unseen {
 		return false
 	}
-	switch err := r.apply(j, d, rec, in); {
+	switch _, err := r.apply(j, d, rec, in); {
 	case err == nil:
 		j.waits.progressed(target)
 	case wire.SaysFull(err.Error()):
@@ -155,7 +162,7 @@ func (r *Replicas) deliver(j *joined, target string, in entity.Input) (foundNoRo
 func (r *Replicas) settle(j *joined, o dueOutput) {
 	if j.isPending(o) {
 		rec := j.Replica.Get(o.source)
-		r.write(j, rec, rec.Settle(o.ID, r.writer(j)), entity.InputID{})
+		r.write(j, rec, rec.Settle(o.ID, r.st.Writer(j.Zone)), entity.InputID{})
 	}
 	if !o.isTimer() {
 		r.st.ReviewNow() // the zone may no longer be needed

@@ -90,6 +90,14 @@ func (r *Replicas) Handle(e state.Event) {
 		if j := r.zones.Get(e.From); j != nil && j.Hosting {
 			r.exportEnded(j, e)
 		}
+	case state.LedgerConfirmed:
+		if j := r.zones.Get(e.Zone); j != nil {
+			j.ChangedAt = r.st.Now.Local
+		}
+	case state.TailDropped:
+		if j := r.zones.Get(e.Zone); j != nil {
+			r.turnAwayAll(j)
+		}
 	case state.Restore:
 		if j := r.open(e.Zone); j != nil {
 			r.restore(j, e.Records)
@@ -114,7 +122,9 @@ func (r *Replicas) receive(from peer.Info, m wire.Message) {
 			r.keepFor(from.ID, m.Zone)
 		}
 	case *wire.Input:
-		r.enqueue(from.ID, m)
+		if from.ID == r.st.Self.ID || !r.st.IsPrivate(m.Zone) {
+			r.enqueue(from.ID, m)
+		}
 	}
 }
 
@@ -131,6 +141,7 @@ func (r *Replicas) Review() {
 		} else {
 			r.stepDown(j)
 		}
+		r.releaseRefusals(j)
 		r.publish(j)
 		r.checkpointIfQuiet(j)
 	}

@@ -88,13 +88,13 @@ func (r *Replicas) hasOldWaiting(j *joined) bool {
 
 // renew halves the age of a record's waiting outputs, which keeps them in order.
 func (r *Replicas) renew(j *joined, rec *entity.Record) {
-	next := rec.Overrule(rec.Stamp, r.writer(j))
+	next := rec.Overrule(rec.Stamp, r.st.Writer(j.Zone))
 	for i, o := range next.Pending {
 		if j.mayRenew(dueOutput{source: rec.ID, Output: o}) {
 			next.Pending[i].Due += ((r.st.Now.Room - o.Due) / 2).Truncate(time.Millisecond)
 		}
 	}
-	if !slices.Equal(next.Pending, rec.Pending) {
+	if !slices.Equal(next.Pending, rec.Pending) && j.mayWrite(rec) {
 		r.write(j, rec, next, entity.InputID{})
 	}
 }

@@ -32,6 +32,10 @@ type load struct {
 
 // refresh has a zone loaded for a sync.
 func (s *Saves) refresh(z *state.Zone) {
+	if s.st.World.IsPlayerZone(z.Index) {
+		z.OwnRoot = s.st.StoreRoot() // all that it has is in its ledger
+		return
+	}
 	l := s.loads.Get(z.Index)
 	if l == nil || l.Zone != z {
 		l = &load{Zone: z}
@@ -83,11 +87,11 @@ func (s *Saves) startLoad(l *load) {
 	s.loading[l.Index] = true
 	q := entity.Query{Zone: s.st.World.Zone(l.Index).Name, Now: s.st.Now.Room}
 	for _, d := range s.st.World.Placed(l.Index) {
-		if d.Class.Saved {
+		if d.Class.Saved && !d.Class.Confirmed {
 			q.Placed = append(q.Placed, d.ID)
 		}
 	}
-	s.st.Post(state.Load{Zone: l.Index, Room: s.room(), Query: q})
+	s.st.Post(state.Load{Zone: l.Index, Room: s.st.Room(), Query: q})
 }
 
 func (s *Saves) loaded(e state.Loaded) {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/backoff"
-	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
@@ -136,11 +135,6 @@ func (s *Saves) Review() {
 	s.reviewSave()
 }
 
-func (s *Saves) room() entity.Room {
-	claims := &s.st.Signaler.Claims
-	return entity.Room{Game: claims.Game, Name: signaling.NormalRoom(claims.Room), Owner: claims.Owner}
-}
-
 // note takes the outcome of a call to the store.
 func (s *Saves) note(f *failures, doing string, err error) {
 	s.st.ReviewNow()
@@ -251,7 +245,7 @@ func (s *Saves) reviewSave() {
 	// They go to the back, so that records which keep changing can't starve the rest.
 	s.queue = slices.Concat(s.queue[n:], s.queue[:n])
 	s.saveAt = s.st.Now.Local + interval
-	s.st.Post(state.Save{Room: s.room(), Batch: s.forStore(s.batch)})
+	s.st.Post(state.Save{Room: s.st.Room(), Batch: s.forStore(s.batch)})
 }
 
 func (s *Saves) records(ids []string) (filed []entity.Filed) {
@@ -305,7 +299,7 @@ func (s *Saves) becomeReadOnly() {
 
 // Unsaved returns all that the store hasn't acknowledged, for a node that is leaving.
 func (s *Saves) Unsaved() state.Save {
-	return state.Save{Room: s.room(), Batch: s.forStore(s.records(s.queue))}
+	return state.Save{Room: s.st.Room(), Batch: s.forStore(s.records(s.queue))}
 }
 
 // Status is how a node stands with its store.

@@ -213,7 +213,7 @@ func (s *Standing) isVouchedFor(z *standing) bool {
 
 // isAloneOffline reports whether others could be entering the zone unseen.
 func (s *Standing) isAloneOffline(z *standing) bool {
-	return z.fellows.Len() == 0 && s.st.Signaler.Outage != nil
+	return z.fellows.Len() == 0 && s.st.Signaler.Outage != nil && !s.st.IsPrivate(z.Index)
 }
 
 func (s *Standing) awaitsListing(z *standing) bool {

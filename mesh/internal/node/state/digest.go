@@ -19,7 +19,8 @@ func (s *State) Digest(with *Peer, salt uint16) uint16 {
 	sum := uint64(salt)
 	for _, z := range s.Zones.Values() {
 		if with.IsMember(z.Index) {
-			sum = mix(sum + uint64(z.Index)<<16 + 1<<32 + z.Replica.sumsFor(with).whole)
+			v := z.Replica.LedgerVersion()
+			sum = mix(sum + uint64(z.Index)<<16 + 1<<32 + z.Replica.sumsFor(with).whole + v.Stamp.Counter + v.Sum)
 		}
 	}
 	return uint16(mix(sum))
@@ -75,7 +76,7 @@ func (p *Replica) Checkpoint(horizon time.Duration) wire.Checkpoint {
 	sum := p.contentSums.whole
 	if p.expires <= horizon {
 		for i, r := range p.records {
-			if r.Expired(horizon) {
+			if r.Expired(horizon) && !p.IsInLedger(r) {
 				sum ^= hashContent(r, p.checksums[i])
 			}
 		}

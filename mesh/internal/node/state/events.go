@@ -7,6 +7,7 @@ import (
 	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/internal/ticket"
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
@@ -254,9 +255,59 @@ type (
 		Seq           uint32
 		Entity, Input string
 		Status        wire.Status
-		Reason        string
+		Reason, Reply string
 	}
 )
+
+// Ledgers. Each ReadLedger and WriteLedger is answered once, in a later turn.
+type (
+	// EntryAdded is one that this node made. Input is the one that it applied, or zero.
+	EntryAdded struct {
+		Zone        zone.Index
+		Base, Entry *ledger.Snapshot
+		Input       entity.InputID
+	}
+	// LedgerConfirmed says that the node has a later confirmed snapshot. IsOwn says that it has confirmed that itself.
+	LedgerConfirmed struct {
+		Zone     zone.Index
+		Snapshot *ledger.Snapshot
+		IsOwn    bool
+	}
+	// TailDropped says that the entries which this node made as host may never be confirmed.
+	TailDropped struct{ Zone zone.Index }
+	// ReadLedger asks the store for a zone's.
+	ReadLedger struct{ LedgerPlace }
+	// LedgerRead answers it.
+	LedgerRead struct {
+		Zone     zone.Index
+		Snapshot *ledger.Snapshot
+		Err      error
+	}
+	// LedgerFound is a snapshot that the store is known to have.
+	LedgerFound struct {
+		Zone     zone.Index
+		Snapshot *ledger.Snapshot
+	}
+	// WriteLedger has the store take a deposit.
+	WriteLedger struct {
+		LedgerPlace
+		Deposit *wire.Copy
+	}
+	// LedgerWritten answers it. Found is what the store has, if that wasn't what the deposit replaces.
+	LedgerWritten struct {
+		Zone  zone.Index
+		Found *ledger.Snapshot
+		Err   error
+	}
+)
+
+// LedgerPlace is where a ledger is stored.
+type LedgerPlace struct {
+	Zone zone.Index
+	Room entity.Room
+	// IsPrivate says that it is in the player's own store.
+	IsPrivate bool
+}
 
 // The store. Each Load and Save is answered once, in a later turn.
 type (
@@ -286,6 +337,14 @@ type (
 	Saved struct{ Err error }
 )
 
+func (EntryAdded) isEvent()           {}
+func (LedgerConfirmed) isEvent()      {}
+func (TailDropped) isEvent()          {}
+func (ReadLedger) isEvent()           {}
+func (LedgerRead) isEvent()           {}
+func (LedgerFound) isEvent()          {}
+func (WriteLedger) isEvent()          {}
+func (LedgerWritten) isEvent()        {}
 func (NoticePosted) isEvent()         {}
 func (OrderFailed) isEvent()          {}
 func (Expelled) isEvent()             {}

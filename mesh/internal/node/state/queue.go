@@ -61,7 +61,7 @@ func (s *State) Send(to peer.ID, m wire.Message) {
 }
 
 // SendBulk posts part of the answer to a pull, and returns its length.
-func (s *State) SendBulk(to *Peer, m *wire.Records) int {
+func (s *State) SendBulk(to *Peer, m wire.Message) int {
 	encoded := wire.Append(nil, m)
 	to.Backlog += len(encoded)
 	s.Post(SendControl{To: to, Encoded: encoded, IsBulk: true})

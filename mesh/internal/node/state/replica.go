@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -34,7 +35,12 @@ type Replica struct {
 	CurrentAt time.Duration
 	// LeftFirm says, in the cache, that the zone was firm when the node left it.
 	LeftFirm bool
+	// Ledger is nil in a zone that can have no Confirmed entity. It is changed by confirm, and through [State.AddEntry].
+	Ledger *ledger.Log
+	// OnlyPlayer is, in a private zone, the one player's entity that it has.
+	OnlyPlayer string
 
+	shown     *ledger.Snapshot
 	world     *world.World
 	records   []*entity.Record // sorted by ID
 	checksums []uint32         // of each
@@ -53,12 +59,22 @@ type Replica struct {
 
 // NewReplica returns one with no records.
 func NewReplica(w *world.World, z zone.Index) *Replica {
-	return &Replica{Zone: z, world: w, tags: map[uint16]string{}, despawned: map[uint16]bool{}, expires: Never}
+	p := &Replica{Zone: z, world: w, tags: map[uint16]string{}, despawned: map[uint16]bool{}, expires: Never}
+	if HasLedger(w, z) {
+		p.Ledger = ledger.NewLog()
+		p.shown = p.Ledger.Tip()
+	}
+	return p
 }
 
 // Records returns the written records, sorted by ID. The slice changes when
 // the replica does.
 func (p *Replica) Records() []*entity.Record { return p.records }
+
+// IsEmpty reports whether it has nothing that another peer could want.
+func (p *Replica) IsEmpty() bool {
+	return len(p.records) == 0 && (p.Ledger == nil || p.Ledger.Tip().Version == ledger.Version{})
+}
 
 // Version changes whenever the records do.
 func (p *Replica) Version() uint64 { return p.version }
@@ -88,14 +104,22 @@ func (p *Replica) Get(id string) *entity.Record {
 // the zone can have no such entity.
 func (p *Replica) Define(r *entity.Record) *entity.Def {
 	name := p.world.Zone(p.Zone).Name
-	if r.Birth == nil {
-		if d := p.world.Entity(r.ID); d != nil && d.Zone == name {
+	if r.Birth == nil || entity.IsOfPlayer(r.ID) {
+		isAnothers := p.OnlyPlayer != "" && p.OnlyPlayer != r.ID
+		if d := p.world.Entity(r.ID); d != nil && d.Zone == name && !isAnothers {
 			return d
 		}
-	} else if class := p.world.Class(r.Birth.Class); class != nil {
+	} else if class := p.world.Class(r.Birth.Class); class != nil && p.maySpawn(class) {
 		return &entity.Def{ID: r.ID, Class: class, Zone: name, Pos: r.Birth.Pos}
 	}
 	return nil
+}
+
+func (p *Replica) maySpawn(class *entity.Class) bool {
+	if class.Confirmed {
+		return p.Ledger != nil
+	}
+	return !p.world.IsPlayerZone(p.Zone)
 }
 
 // Lookup returns an entity's definition and record, the default if none was
@@ -104,6 +128,9 @@ func (p *Replica) Lookup(id string) (*entity.Def, *entity.Record) {
 	r := p.Get(id)
 	if r == nil {
 		r = &entity.Record{ID: id}
+		if entity.IsOfPlayer(id) {
+			r.Birth = &entity.Birth{Class: p.world.Players().Class} // it is filed like a spawned one
+		}
 	}
 	return p.Define(r), r
 }
@@ -160,10 +187,20 @@ func (p *Replica) Put(r *entity.Record) {
 	p.account(r, checksum, 1)
 }
 
+func (p *Replica) remove(id string) {
+	if i, ok := p.find(id); ok {
+		p.account(p.records[i], p.checksums[i], -1)
+		p.records = slices.Delete(p.records, i, i+1)
+		p.checksums = slices.Delete(p.checksums, i, i+1)
+	}
+}
+
 // account adds a record to the totals and indexes, or with a sign of -1 takes it out.
 func (p *Replica) account(r *entity.Record, checksum uint32, sign int) {
 	p.version++
-	p.toggleSums(r, checksum)
+	if !p.IsInLedger(r) {
+		p.toggleSums(r, checksum)
+	}
 	p.bytes += sign * r.Size()
 	if len(r.Pending)+len(r.Tied) > 0 {
 		if i, _ := slices.BinarySearch(p.busy, r.ID); sign > 0 {

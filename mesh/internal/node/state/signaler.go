@@ -67,6 +67,8 @@ type Store struct {
 	Present bool
 	// Shared says that all the room's players have the same one.
 	Shared bool
+	// HasPlayerStore says that there is one for the player's own entity.
+	HasPlayerStore bool
 }
 
 // StoreRoot returns what a load from the node's own store makes of a zone.

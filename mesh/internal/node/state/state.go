@@ -40,9 +40,10 @@ type State struct {
 	Location, Occupied zone.Index
 
 	// Changed by directory.
-	Self     peer.Info
-	Signaler Signaler
-	Listings map[zone.Index]*Listing
+	Self      peer.Info
+	Signaler  Signaler
+	Listings  map[zone.Index]*Listing
+	ownEntity string
 
 	// Changed by moderation.
 	Lobby Lobby
@@ -57,6 +58,9 @@ type State struct {
 	HasInputs  bool         // any is still without a result
 	// HasReplays says that some of those have been applied before.
 	HasReplays bool
+
+	// Changed by escrow.
+	EscrowZones []zone.Index // those that parcels are on their way from or to
 
 	// Changed by budget, but for the fields that say otherwise.
 	Upload Upload

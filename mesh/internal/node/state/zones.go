@@ -42,6 +42,16 @@ type Zone struct {
 	// Unheard were missing when a host vouched, and may have been with it all along.
 	Unheard []peer.ID
 
+	// Changed by confirm.
+	// LedgerIsOpen says that this node hosts, and can expect a new entry to be confirmed. If it
+	// hosts and can't, LedgerHindrance says why.
+	LedgerIsOpen     bool
+	LedgerHindrance  string
+	LedgerNeedsStore bool
+
+	// Changed by custody.
+	AwaitLedgerUntil time.Duration // it is being read from the store
+
 	// Changed by replica.
 	Replica *Replica
 	// Hosting says that this node has taken up the host's role.
@@ -147,7 +157,9 @@ func (s *State) SharesBusyZone(p *Peer) bool {
 }
 
 // AwaitsStore reports whether a load from the store is still worth waiting for.
-func (z *Zone) AwaitsStore(now Time) bool { return now.Local < z.AwaitStoreUntil }
+func (z *Zone) AwaitsStore(now Time) bool {
+	return now.Local < max(z.AwaitStoreUntil, z.AwaitLedgerUntil)
+}
 
 // HasOutputsToDeliver reports whether the node should stay in the zone, wherever
 // its player is, because an output to another entity will fall due in time.

@@ -90,18 +90,23 @@ const (
 	Applied Status = iota + 1
 	Refused
 	Unknown
+	// Pending is no end. An input to a Confirmed entity ends when its sender finds it in the confirmed ledger.
+	Pending
+	// replied is how Applied is sent with a reply.
+	replied
 )
 
 // Result answers an Input. It follows the records that the input wrote.
 //
 //	u16 Zone, uvarint Run, uvarint Seq, and if that is 0 u64 Origin,
-//	u8 Status, text Reason
+//	u8 Status, and text Reason or, for a peer with [TakesReplies], bytes Reply
 type Result struct {
 	Zone   zone.Index
 	Run    uint32
 	ID     entity.InputID
 	Status Status
 	Reason string
+	Reply  string
 }
 
 func (*Result) kind() kind { return kindResult }
@@ -114,6 +119,11 @@ func (m *Result) write(w *writer) {
 func (m *Result) writeOutcome(w *writer) {
 	w.uvarint(uint64(m.Run))
 	w.inputID(m.ID)
+	if m.Reply != "" {
+		w.u8(uint8(replied))
+		w.bytes(m.Reply)
+		return
+	}
 	w.u8(uint8(m.Status))
 	w.bytes(m.Reason)
 }
@@ -124,9 +134,14 @@ func (m *Result) read(r *reader) {
 }
 
 func (m *Result) readOutcome(r *reader) {
-	m.Run, m.ID, m.Status, m.Reason = r.uvarint32(), r.inputID(), Status(r.u8()), r.text(MaxReason)
-	if m.Status < Applied || m.Status > Unknown {
+	m.Run, m.ID, m.Status = r.uvarint32(), r.inputID(), Status(r.u8())
+	switch {
+	case m.Status < Applied || m.Status > replied:
 		r.fail(ErrMalformed)
+	case m.Status == replied:
+		m.Status, m.Reply = Applied, r.bytes(entity.MaxReply)
+	default:
+		m.Reason = r.text(MaxReason)
 	}
 }
 

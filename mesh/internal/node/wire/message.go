@@ -38,6 +38,14 @@ const (
 	kindFetch
 	kindNoticeDigest
 	kindNotice
+	kindPrepare
+	kindPropose
+	kindVote
+	kindCopy
+	kindRecopy
+	kindDeposited
+	kindOffer
+	kindVerdict
 )
 
 // Append appends m to b.
@@ -98,6 +106,22 @@ func Decode(b []byte) (Message, error) {
 		m = &NoticeDigest{}
 	case kindNotice:
 		m = &Notice{}
+	case kindPrepare:
+		m = &Prepare{}
+	case kindPropose:
+		m = &Propose{}
+	case kindVote:
+		m = &Vote{}
+	case kindCopy:
+		m = &Copy{}
+	case kindRecopy:
+		m = &Recopy{}
+	case kindDeposited:
+		m = &Deposited{}
+	case kindOffer:
+		m = &Offer{}
+	case kindVerdict:
+		m = &Verdict{}
 	case kindPart, kindLastPart:
 		return nil, ErrMalformed // parts don't nest
 	default:
@@ -113,9 +137,9 @@ func Decode(b []byte) (Message, error) {
 // IsGame reports whether an encoded control message is one of the game's own.
 func IsGame(b []byte) bool { return len(b) > 0 && kind(b[0]) == kindGame }
 
-// IsRecords reports whether an encoded control message is a Records or a Commits.
+// IsRecords reports whether an encoded control message carries records, or changes to them.
 func IsRecords(b []byte) bool {
-	return len(b) > 0 && (kind(b[0]) == kindRecords || kind(b[0]) == kindCommits)
+	return len(b) > 0 && slices.Contains([]kind{kindRecords, kindCommits, kindPropose, kindCopy}, kind(b[0]))
 }
 
 // IsUnfinished reports whether a chunk has more of its message to follow it.

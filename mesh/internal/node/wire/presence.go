@@ -139,9 +139,11 @@ const (
 	Relaxes
 	// HoldsNotices covers NoticeDigest and Notice.
 	HoldsNotices
+	// TakesReplies covers a result that has a handler's reply.
+	TakesReplies
 
 	// Supported is those of this release.
-	Supported = KnowsStanding | DigestsContent | TakesPatches | SharesUpload | Relaxes | HoldsNotices
+	Supported = KnowsStanding | DigestsContent | TakesPatches | SharesUpload | Relaxes | HoldsNotices | TakesReplies
 )
 
 // Has reports whether the set includes all of another.

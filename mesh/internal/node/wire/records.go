@@ -7,6 +7,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
@@ -22,8 +23,8 @@ const MaxRecords = 2048
 // Pull asks for a zone's records, except in the buckets where the two replicas
 // already agree. The answer is any number of Records, then a Pulled.
 //
-//	u16 Zone, uvarint Round, flags (Mutual, Keep, MayDefer), u64 mask of the buckets whose digest
-//	isn't 0 (bit i for bucket i), u32 for each of those, and unless it is zero, peer FedBy
+//	u16 Zone, uvarint Round, flags (Mutual, Keep, MayDefer, whether Ledger follows), u64 mask of the buckets whose
+//	digest isn't 0 (bit i for bucket i), u32 for each of those, version Ledger, and unless it is zero, peer FedBy
 type Pull struct {
 	Zone  zone.Index
 	Round uint32
@@ -34,6 +35,8 @@ type Pull struct {
 	// MayDefer lets a receiver who is busy with another's download turn this one away.
 	MayDefer bool
 	Digests  [Buckets]uint32
+	// Ledger is the sender's confirmed version. A receiver with a better one answers with a [Copy] too.
+	Ledger ledger.Version
 	// FedBy is a host whose records the sender has or is being sent. A receiver who
 	// knows that it holds nothing else needn't send any.
 	FedBy peer.ID
@@ -44,7 +47,8 @@ func (*Pull) kind() kind { return kindPull }
 func (m *Pull) write(w *writer) {
 	w.zone(m.Zone)
 	w.uvarint(uint64(m.Round))
-	w.flags(m.Mutual, m.Keep, m.MayDefer)
+	hasLedger := m.Ledger != ledger.Version{}
+	w.flags(m.Mutual, m.Keep, m.MayDefer, hasLedger)
 	var mask uint64
 	var digests writer
 	for i, d := range m.Digests {
@@ -55,6 +59,9 @@ func (m *Pull) write(w *writer) {
 	}
 	w.u64(mask)
 	*w = append(*w, digests...)
+	if hasLedger {
+		w.version(m.Ledger)
+	}
 	if !m.FedBy.IsZero() {
 		w.peer(m.FedBy)
 	}
@@ -62,12 +69,16 @@ func (m *Pull) write(w *writer) {
 
 func (m *Pull) read(r *reader) {
 	m.Zone, m.Round = r.zone(), r.uvarint32()
-	r.flags(&m.Mutual, &m.Keep, &m.MayDefer)
+	var hasLedger bool
+	r.flags(&m.Mutual, &m.Keep, &m.MayDefer, &hasLedger)
 	mask := r.u64()
 	for i := range m.Digests {
 		if mask>>i&1 == 1 {
 			m.Digests[i] = r.u32()
 		}
+	}
+	if hasLedger {
+		m.Ledger = r.version()
 	}
 	if len(r.rest) > 0 {
 		m.FedBy = r.peer()

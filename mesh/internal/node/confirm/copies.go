@@ -1,0 +1,72 @@
+package confirm
+
+import (
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+)
+
+// A newcomer gets the ledger with the answer to its pull. These copies bring the little that has changed since.
+
+// busyBacklog is the backlog at which a link gets no copy and no entries, so that neither can make a queue grow.
+const busyBacklog = 256 << 10
+
+// sendCopy reports whether the link could take it.
+func (c *Confirm) sendCopy(to *state.Peer, held *state.Replica, since ledger.Version) bool {
+	if to.Backlog >= busyBacklog {
+		return false
+	}
+	for _, part := range wire.CopyOf(held.Zone, held.Ledger.Confirmed, since).Parts(wire.BatchBytes) {
+		c.st.Send(to.ID, part)
+	}
+	return true
+}
+
+func (c *Confirm) receiveCopy(from *state.Peer, part *wire.Copy) {
+	held := c.shared(part.Zone)
+	if held == nil || !c.trusts(held, from) {
+		c.st.Drop(stats.NotShared)
+		return
+	}
+	if c.copies[from.ID] == nil {
+		c.copies[from.ID] = &wire.Assembler{}
+	}
+	m, err := c.copies[from.ID].Add(part)
+	if err != nil {
+		c.st.Drop(wire.Rejection(err))
+	}
+	if m == nil || m.Head.Compare(held.LedgerVersion()) <= 0 {
+		return
+	}
+	isWhole := m.Since == ledger.Version{}
+	base := held.Ledger.Confirmed
+	if isWhole {
+		base = &ledger.Snapshot{}
+	}
+	switch s := base.Next(m.Head, m.Records); {
+	case s.Sum != m.Head.Sum && !isWhole:
+		c.st.Send(from.ID, &wire.Recopy{Zone: m.Zone}) // this node's history isn't the sender's
+	case s.Sum != m.Head.Sum || !held.FitLedger(m.Records) || !isWithinLimits(s):
+		c.st.Drop(stats.Malformed)
+	default:
+		s.Written = nil
+		c.adopt(m.Zone, s)
+	}
+}
+
+// isWithinLimits allows for a save that was made before its classes were Confirmed.
+func isWithinLimits(s *ledger.Snapshot) bool {
+	return len(s.Records) <= ledger.MaxRecords && s.Bytes() <= state.MaxBytes
+}
+
+// trusts also takes the word of a keeper, who may answer a deposit with what its store has.
+func (c *Confirm) trusts(held *state.Replica, from *state.Peer) bool {
+	z := c.st.Open(held.Zone)
+	if z == nil {
+		z = &state.Zone{Index: held.Zone}
+	}
+	v := c.zones.Get(held.Zone)
+	isAskedKeeper := v != nil && v.term != nil && v.term.deposit.keeper == from.ID
+	return isAskedKeeper || c.st.Trusts(z, from.Info)
+}

@@ -1,0 +1,103 @@
+package confirm
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+)
+
+// This file says when a peer no longer counts towards a majority, though no majority has agreed to that.
+
+// giveUpAfter is how long a fellow must be both silent and unlisted to be taken for dead.
+// That is a bet, without which a lone survivor could never go on.
+const giveUpAfter = 20 * time.Second
+
+// fellow is a voter or a member that the node has known of during its stay.
+type fellow struct {
+	hasDeparted bool
+	// absentSince is zero while it is heard or listed, and while there is no listing.
+	absentSince time.Duration
+}
+
+func (c *Confirm) noteDeparture(id peer.ID) {
+	for _, z := range c.zones.Values() {
+		if f := z.fellows.Get(id); f != nil {
+			f.hasDeparted = true
+			c.st.ReviewNow()
+		}
+	}
+}
+
+func (c *Confirm) isHeardOrListed(z *visit, id peer.ID) bool {
+	p := c.st.Peers.Get(id)
+	return p != nil && !p.Suspected || c.st.Listing(z.Index).Has(id)
+}
+
+func (c *Confirm) reviewFellows(z *visit) {
+	if z.log().Confirmed.Stored {
+		return
+	}
+	meet := func(id peer.ID) {
+		if z.fellows.Get(id) == nil {
+			z.fellows.Set(id, &fellow{})
+		}
+	}
+	for _, p := range c.st.Peers.Values() {
+		if p.IsMember(z.Index) {
+			meet(p.ID)
+		}
+	}
+	for _, id := range z.log().Tip().Voters {
+		if id != c.st.Self.ID && (z.Host != c.st.Self.ID && z.hasFollowed || c.isHeardOrListed(z, id)) {
+			meet(id)
+		}
+	}
+	for _, id := range z.fellows.Keys() {
+		f := z.fellows.Get(id)
+		if !c.st.Listing(z.Index).Live || c.isHeardOrListed(z, id) {
+			f.absentSince = 0
+		} else {
+			f.absentSince = cmp.Or(f.absentSince, c.st.Now.Local)
+		}
+	}
+}
+
+// isGone reports whether a peer can't be voting elsewhere. One that this node has never
+// known of in the zone is gone if the directory, having had time to hear from it, doesn't list it.
+func (c *Confirm) isGone(z *visit, id peer.ID) bool {
+	if z.term != nil {
+		if f := z.term.followers.Get(id); f != nil && f.holdsNothing {
+			return true
+		}
+	}
+	f := z.fellows.Get(id)
+	if f == nil {
+		listing := c.st.Listing(z.Index)
+		return listing.Live && !c.isHeardOrListed(z, id) && c.st.Reached(listing.CompleteAt, "confirm: listing complete")
+	}
+	return f.hasDeparted || f.absentSince != 0 && c.st.Reached(f.absentSince+giveUpAfter, "confirm: give up on a fellow")
+}
+
+// forgetFormerMembers drops the fellows that a confirmed entry has done without.
+func (z *visit) forgetFormerMembers(st *state.State) {
+	log := z.log()
+	voters := votersOf(log.Confirmed, log.Tail)
+	for _, id := range slices.Clone(z.fellows.Keys()) {
+		p := st.Peers.Get(id)
+		if isMember := p != nil && p.IsMember(z.Index); isMember || slices.Contains(voters, id) {
+			continue
+		}
+		z.fellows.Delete(id)
+	}
+	if z.term == nil {
+		return
+	}
+	for _, id := range slices.Clone(z.term.followers.Keys()) {
+		if st.Peers.Get(id) == nil && !slices.Contains(voters, id) {
+			z.term.followers.Delete(id)
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
+	"github.com/zonemesh/zonemesh/mesh/world"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// A replica shows its ledger's tip among its other records, so handlers and the game read both
+// alike. Those records are in no digest, and travel only in the ledger's own messages.
+
+// HasLedger reports whether a zone can have Confirmed entities. Only those spawn more of their like.
+func HasLedger(w *world.World, z zone.Index) bool {
+	return w.IsPlayerZone(z) || slices.ContainsFunc(w.Placed(z), func(d *entity.Def) bool { return d.Class.Confirmed })
+}
+
+// IsInLedger reports whether a record is of a Confirmed entity of the zone.
+func (p *Replica) IsInLedger(r *entity.Record) bool {
+	if p.Ledger == nil {
+		return false
+	}
+	d := p.Define(r)
+	return d != nil && d.Class.Confirmed
+}
+
+// FitLedger reports whether a host could have written some records to the zone's ledger.
+func (p *Replica) FitLedger(records []*entity.Record) bool {
+	isUnfit := func(r *entity.Record) bool {
+		return !p.IsInLedger(r) || p.Define(r).Check(r) != nil || r.Stamp.Counter > ledger.MaxCounter
+	}
+	return !slices.ContainsFunc(records, isUnfit)
+}
+
+// LedgerVersion returns that of the confirmed snapshot, which is zero in a zone without a ledger.
+func (p *Replica) LedgerVersion() ledger.Version {
+	if p.Ledger == nil {
+		return ledger.Version{}
+	}
+	return p.Ledger.Confirmed.Version
+}
+
+// OwnEntity returns the ID of the player's own, in a world that has such.
+func (s *State) OwnEntity() string { return s.ownEntity }
+
+// NotePlayer takes down which player the node's ticket names.
+func (s *State) NotePlayer(player string) {
+	s.Self.Player, s.ownEntity = player, entity.OfPlayer(player)
+}
+
+// OwnZone returns the zone of the player's own entity, or zone.None.
+func (s *State) OwnZone() zone.Index {
+	if d := s.World.Entity(s.ownEntity); d != nil {
+		return s.World.Index(d.Zone)
+	}
+	return zone.None
+}
+
+// IsPrivate reports whether a zone holds only this node's own entity, which is in its player's own store.
+// Every peer has such a zone under the same index, hosts it, and tells nobody.
+func (s *State) IsPrivate(z zone.Index) bool {
+	return s.World.Players().OwnStore && s.World.IsPlayerZone(z)
+}
+
+// Room returns the name that the room is saved under.
+func (s *State) Room() entity.Room {
+	claims := &s.Signaler.Claims
+	return entity.Room{Game: claims.Game, Name: signaling.NormalRoom(claims.Room), Owner: claims.Owner}
+}
+
+// MayAddEntry reports whether this node hosts a zone, and its ledger can take another entry now.
+func (z *Zone) MayAddEntry() bool {
+	return z.Writing() && z.LedgerIsOpen && !z.Replica.Ledger.IsFull()
+}
+
+// Draft begins an entry of a zone's ledger.
+func (s *State) Draft(z *Zone) *ledger.Draft {
+	d := z.Replica.Ledger.Draft(s.Now.Room)
+	if z.LedgerNeedsStore {
+		d.Stored, d.Voters = true, nil
+	}
+	return d
+}
+
+// AddEntry ends a draft, and shows it. An error names the limit that it would pass.
+func (s *State) AddEntry(z *Zone, d *ledger.Draft, applied entity.InputID) error {
+	if !z.Replica.Fits(ForCommits, d.Written...) {
+		s.Drop(stats.Full)
+		return ErrZoneFull
+	}
+	base := z.Replica.Ledger.Tip()
+	if err := z.Replica.Ledger.Add(d, s.Self.ID); err != nil {
+		return err
+	}
+	s.Post(EntryAdded{Zone: z.Index, Base: base, Entry: z.Replica.Ledger.Tip(), Input: applied})
+	s.ShowLedger(z)
+	s.ReviewNow()
+	return nil
+}
+
+// ErrZoneFull refuses a commit.
+var ErrZoneFull = fmt.Errorf("the zone is at its limit of %d spawned entities or %d bytes", MaxSpawned, MaxBytes)
+
+// ShowLedger brings a zone's replica up to its ledger's tip.
+func (s *State) ShowLedger(z *Zone) {
+	p := z.Replica
+	was, tip := p.shown, p.Ledger.Tip()
+	if was == tip {
+		return
+	}
+	p.shown = tip
+	for _, r := range was.Records {
+		next := tip.Get(r.ID)
+		if next != r && !r.Expired(s.Now.Room) && !s.isBuiltOn(next, r) {
+			s.Post(RolledBack{Entity: r.ID})
+		}
+		if next == nil {
+			p.remove(r.ID)
+		}
+	}
+	for _, r := range tip.Records {
+		if was.Get(r.ID) != r && !r.Expired(s.Now.Room) {
+			p.Put(r)
+		}
+	}
+}
+
+// isBuiltOn goes by the receipts that are young enough to tell. Next may be nil.
+func (s *State) isBuiltOn(next, held *entity.Record) bool {
+	isMissing := func(c entity.Receipt) bool {
+		memory := next.Recall(c.InputID)
+		return s.Now.Room-c.At < entity.ReceiptLife-entity.InputLife && memory != entity.Applied && memory != entity.Forgotten
+	}
+	return next != nil && next.Stamp.Compare(held.Stamp) >= 0 && !slices.ContainsFunc(held.Receipts, isMissing)
+}
+
+// Trusts reports whether a peer's word for a zone's records is taken. While a zone that
+// demands a dedicated host has one at work, or is only kept, no other peer's is.
+func (s *State) Trusts(z *Zone, from peer.Info) bool {
+	if !s.World.Zone(z.Index).Dedicated || from.Role == peer.Dedicated {
+		return true
+	}
+	return !z.hasWorkingHost() && s.Zones.Get(z.Index) == z
+}
+
+func (z *Zone) hasWorkingHost() bool {
+	if z.Hosting {
+		return z.Writing() && z.HasBeenFirm // until then it may be missing what the members hold
+	}
+	return !z.Host.IsZero()
+}

@@ -1,0 +1,56 @@
+package meshtest
+
+import (
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/internal/sim"
+	"github.com/zonemesh/zonemesh/motion"
+)
+
+// Items tells the simulator where a game keeps its things of value. Each function
+// counts them by a name of the game's choosing, such as "gold" or "sword #7".
+type Items struct {
+	// InEntity is given each entity of a Confirmed class. One that makes or uses up items can
+	// keep a tally, and count what it has made as negative.
+	InEntity func(mesh.Entity) map[string]int
+	// InParcel is given what a handler gave [entity.Tx.Transfer]. It may be nil in a game without transfers.
+	InParcel func(parcel entity.Value) map[string]int
+}
+
+// Conserve demands from now on that no item is duplicated or destroyed. That is checked at each change
+// that is confirmed, over all rooms and players' own stores, and a breach is in [Sim.Err].
+func (s *Sim) Conserve(items Items) {
+	s.net.Conserve(sim.Rule{
+		InEntity: func(d *entity.Def, r *entity.Record) sim.Goods {
+			return items.InEntity(mesh.Entity{
+				ID: d.ID, Class: d.Class.Name, Zone: d.Zone, State: motion.State{Pos: d.Pos}, Size: d.Size,
+				Values: d.Values(r), Exists: true, Synced: true,
+			})
+		},
+		InParcel: func(parcel string) sim.Goods {
+			if items.InParcel == nil {
+				return nil
+			}
+			return items.InParcel(entity.Data(cbor.RawMessage(parcel)))
+		},
+	})
+}
+
+// Audit is what has become of a simulation's Confirmed entities.
+type Audit struct {
+	// Inputs counts those that were confirmed, and Transfers the parcels that were taken.
+	Inputs, Transfers int
+	// Duplicated and Destroyed are the most items that there have been too many, and too few; see [Sim.Conserve].
+	Duplicated, Destroyed int
+	// Exempt says that something confirmed was lost, in a way that only a store could have prevented: each peer
+	// that held it had gone, or was long out of the signaler's reach. Items aren't counted after that.
+	Exempt bool
+}
+
+// Audit returns the figures so far.
+func (s *Sim) Audit() Audit {
+	a := s.net.Audit()
+	return Audit{Inputs: a.Inputs, Transfers: a.Transfers, Duplicated: a.Duplicated, Destroyed: a.Destroyed, Exempt: a.IsExempt}
+}
