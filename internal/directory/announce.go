@@ -44,7 +44,7 @@ func (d *Directory) Brief(s Seat, status *Status, now time.Duration) Followup {
 	o.HearsLobby = false
 	followup := d.Announce(s.Key, status, now)
 	o.HearsLobby = hears
-	if r.seats[s.Peer] != o || d.evictIfDue(r, o) {
+	if r.seats[s.Peer] != o || d.evictIfDue(r, o, now) {
 		return followup
 	}
 	for _, n := range r.announced.status.Notices {
@@ -72,9 +72,9 @@ func (d *Directory) Announce(k Key, status *Status, now time.Duration) Followup 
 	r.announced.status = status
 	if before == nil || before.Born != status.Born {
 		r.announced = announced{status: status}
-		d.announceNotices(r, nil)
+		d.announceNotices(r, nil, now)
 	} else if before.Notices.Digest() != status.Notices.Digest() {
-		d.announceNotices(r, before.Notices)
+		d.announceNotices(r, before.Notices, now)
 	}
 	d.announceLeadership(r, now)
 	followup := Followup{RecheckAt: status.nextChange(now)}
@@ -94,7 +94,7 @@ func (r *room) occupants() []*occupant {
 	return slices.SortedFunc(maps.Values(r.seats), func(a, b *occupant) int { return a.Peer.Compare(b.Peer) })
 }
 
-func (d *Directory) announceNotices(r *room, before lobby.Board) {
+func (d *Directory) announceNotices(r *room, before lobby.Board, now time.Duration) {
 	status := r.announced.status
 	r.announced.signed = nil
 	news := slices.DeleteFunc(slices.Clone(status.Notices), func(n lobby.Notice) bool { return before.About(n.Player).At == n.At })
@@ -106,7 +106,7 @@ func (d *Directory) announceNotices(r *room, before lobby.Board) {
 		}
 	}
 	for _, o := range occupants {
-		d.evictIfDue(r, o)
+		d.evictIfDue(r, o, now)
 	}
 }
 
@@ -125,7 +125,7 @@ func (d *Directory) sendNotice(r *room, o *occupant, n lobby.Notice) {
 }
 
 // evictIfDue ends a seat that has been removed, or whose room has given way to another, and reports whether it did.
-func (d *Directory) evictIfDue(r *room, o *occupant) bool {
+func (d *Directory) evictIfDue(r *room, o *occupant, now time.Duration) bool {
 	status := r.announced.status
 	notice, isExcluded := status.Notices.Excluding(o.Info(), o.AdmittedAt)
 	var refusal *signaling.Refusal
@@ -138,7 +138,11 @@ func (d *Directory) evictIfDue(r *room, o *occupant) bool {
 		return false
 	}
 	d.send(o.Seat, &signaling.Message{Refusal: refusal})
-	d.Leave(o.Seat)
+	if refusal.Code == signaling.Replaced {
+		d.Lose(o.Seat, now) // it will be back, with what it holds
+	} else {
+		d.Leave(o.Seat)
+	}
 	return true
 }
 

@@ -18,6 +18,8 @@ type Draft struct {
 	Head
 	// Written holds new records, which [Log.Add] stamps.
 	Written []*entity.Record
+	// IsUpkeep says that it only changes the voters, and IsBet that it takes some of them for dead.
+	IsUpkeep, IsBet bool
 
 	base *Snapshot
 	now  time.Duration
@@ -62,6 +64,7 @@ func (l *Log) Add(d *Draft, writer peer.ID) error {
 		}
 	}
 	d.Stamp = entity.Stamp{Counter: counter, Writer: writer}
+	d.rank()
 	for _, r := range d.Written {
 		r.Stamp = d.Stamp
 	}
@@ -77,6 +80,20 @@ func (l *Log) Add(d *Draft, writer peer.ID) error {
 	}
 	l.Tail, l.used = append(l.Tail, next), counter
 	return nil
+}
+
+// rank sets what orders the entry against those of another history.
+func (d *Draft) rank() {
+	// To begin a ledger is to guess that nobody has one.
+	if isFirst := d.base.Stamp.Counter == 0; isFirst || d.IsBet {
+		d.NextBet = d.Stamp.Counter
+	}
+	switch {
+	case d.Stored:
+		d.Bet, d.Change, d.NextBet = 0, 0, 0
+	case !d.IsUpkeep:
+		d.Bet, d.Change = d.NextBet, d.Stamp.Counter
+	}
 }
 
 // abandonReleases makes room by dropping the oldest escrows that are settled. Their targets

@@ -31,6 +31,10 @@ const (
 type Version struct {
 	// Stored says that the room's store confirms this history, and not a majority.
 	Stored bool
+	// Bet and Change order the histories of a ledger without a store. Two can compete only if a host has
+	// taken others for dead. Change is the counter of the last entry that was more than upkeep, and
+	// Bet that of the last entry before it which was made on such a guess.
+	Bet, Change uint64
 	// Stamp is that of the last entry, and of the records that it wrote.
 	Stamp entity.Stamp
 	// Sum is the XOR of a hash of each record's ID and stamp.
@@ -38,7 +42,7 @@ type Version struct {
 }
 
 // Compare returns -1, 0 or 1 as v loses to, equals or beats o. What was played without the save never replaces it.
-// Only an edit of the map or the save gives one stamp two sums.
+// A side that was taken for dead loses to the other, unless that has changed nothing. Only an edit of the map or the save gives one stamp two sums.
 func (v Version) Compare(o Version) int {
 	switch {
 	case v.Stored && !o.Stored:
@@ -46,7 +50,7 @@ func (v Version) Compare(o Version) int {
 	case o.Stored && !v.Stored:
 		return -1
 	}
-	return cmp.Or(v.Stamp.Compare(o.Stamp), cmp.Compare(v.Sum, o.Sum))
+	return cmp.Or(cmp.Compare(v.Bet, o.Bet), cmp.Compare(v.Change, o.Change), v.Stamp.Compare(o.Stamp), cmp.Compare(v.Sum, o.Sum))
 }
 
 // Head is all of a snapshot but its records.
@@ -55,6 +59,8 @@ type Head struct {
 	// Clock rises with each entry. Fence is the highest that a source's clock read when it released an
 	// arrival that has since been forgotten. An offer from before that could be of the same parcel.
 	Clock, Fence uint64
+	// NextBet becomes the Bet with the next change.
+	NextBet uint64
 	// Voters are those of whom a majority must accept the next entry, unless the ledger is stored.
 	Voters   []peer.ID
 	Escrows  []Escrow

@@ -48,7 +48,13 @@ func (a *Audit) count(e *entry) {
 }
 
 // Audit returns the figures so far.
-func (s *Sim) Audit() Audit { return s.audit }
+func (s *Sim) Audit() Audit {
+	audit := s.audit
+	for _, b := range s.books {
+		audit.IsExempt = audit.IsExempt || s.hasGoneWithItsHolders(b)
+	}
+	return audit
+}
 
 // Conserve has a rule checked from now on.
 func (s *Sim) Conserve(rule Rule) {

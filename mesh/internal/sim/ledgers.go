@@ -16,7 +16,7 @@ import (
 // This file demands that what is confirmed lasts: each confirmed entry of a ledger is built on all that were before.
 //
 // Where one store has confirmed both, nothing excuses a breach. Otherwise it is excused if each peer
-// that held the lost entry has gone, or was out of the signaler's reach for long enough to be taken for dead.
+// that held the losing side's changes has gone, or was out of the signaler's reach for long enough to be taken for dead.
 
 // bookKey names a ledger. A private one has no room, and its entity's ID for a zone.
 type bookKey struct{ game, room, zone string }
@@ -47,6 +47,8 @@ type entry struct {
 	at          time.Duration
 	isConfirmed bool
 	store       *watchedStore // that took it
+	// isJudged says that it has been lost, and its loss judged.
+	isJudged bool
 }
 
 func (e *entry) descendsFrom(ancestor *entry) bool {
@@ -152,8 +154,14 @@ func (p *Peer) confirmEntry(b *book, e *entry) {
 	if e.isConfirmed {
 		return
 	}
-	if !e.descendsFrom(b.confirmed) {
-		p.checkFork(b, e)
+	switch wins := e.Compare(b.confirmed.Version) > 0; {
+	case e.descendsFrom(b.confirmed):
+	case e.store != nil && b.confirmed.store != nil && e.store.isSameAs(b.confirmed.store):
+		s.violate("%s's store confirmed two histories of the ledger of %q", p.Name(), b.key.zone)
+	case wins:
+		s.checkLoss(b, b.confirmed, e)
+	default:
+		s.checkLoss(b, e, b.confirmed)
 	}
 	for fresh := e; !fresh.isConfirmed; fresh = fresh.parent {
 		fresh.isConfirmed, fresh.store = true, e.store
@@ -173,38 +181,56 @@ func (s *Sim) mayHaveTurnedAway(sender *Peer, e *entry) bool {
 	return s.audit.IsExempt || sender.refusedAt[e.input] <= e.at && s.cutOffSince(sender, e.writer, e.at-entity.InputLife)
 }
 
-// checkFork is for an entry that was confirmed without one that had been before.
-func (p *Peer) checkFork(b *book, e *entry) {
-	s := p.sim
-	if e.parent.isConfirmed && e.parent.writer != nil && !b.confirmed.descendsFrom(e.parent) {
-		return // its side has been judged already
+// branch returns the entries that lead to e and not to another, oldest first.
+func (e *entry) branch(other *entry) (entries []*entry) {
+	for ; e != nil && !other.descendsFrom(e); e = e.parent {
+		entries = append(entries, e)
 	}
-	lost := b.confirmed
-	for lost.parent != nil && !e.descendsFrom(lost.parent) {
-		lost = lost.parent
+	slices.Reverse(entries)
+	return entries
+}
+
+// isChange reports whether an entry does more than change the voters.
+func (e *entry) isChange() bool {
+	if e.parent == nil {
+		return e.Stored
 	}
-	if e.store != nil && b.confirmed.store != nil && e.store.isSameAs(b.confirmed.store) {
-		s.violate("%s's store confirmed two histories of the ledger of %q", p.Name(), b.key.zone)
+	return len(e.Written) > 0 || !slices.Equal(e.Escrows, e.parent.Escrows) || e.Change != e.parent.Change && !e.Stored ||
+		slices.ContainsFunc(e.Arrivals, func(a ledger.Arrival) bool { return e.parent.Arrival(a.ID) == nil })
+}
+
+// checkLoss is for two confirmed entries, of which neither was built on the other.
+func (s *Sim) checkLoss(b *book, loser, winner *entry) {
+	lostBranch, wonBranch := loser.branch(winner), winner.branch(loser)
+	i := slices.IndexFunc(lostBranch, (*entry).isChange)
+	if i < 0 || lostBranch[i].isJudged {
 		return
 	}
+	lost := lostBranch[i]
+	lost.isJudged = true
+	if len(wonBranch) == 0 || wonBranch[0].writer == nil {
+		s.audit.IsExempt = true // it was played without a save that has come since
+		return
+	}
+	first := wonBranch[0]
 	for _, holder := range s.peers {
-		if holder.holdsEntry(b, lost) && !holder.mayBeTakenForDead(e.writer, b.zone, lost.at) {
-			s.violate("%s confirmed an entry of the ledger of %q without the one of %v, which was confirmed, and which %s holds",
-				p.Name(), b.key.zone, lost.at, holder.Name())
+		if holder.holdsEntry(b, lost) && !holder.mayBeTakenForDead(first.writer, b.zone, min(first.at, lost.at)) {
+			s.violate("%s's entry of %v in the ledger of %q displaces the one of %v, which was confirmed, and which %s holds",
+				first.writer.Name(), first.at, b.key.zone, lost.at, holder.Name())
 			return
 		}
 	}
-	s.audit.IsExempt = s.audit.IsExempt || b.confirmed.hasWrittenSince(lost) || e.Compare(b.confirmed.Version) < 0
+	s.audit.IsExempt = true
 }
 
-// hasWrittenSince reports whether any entry from an ancestor on did more than change the voters.
-func (e *entry) hasWrittenSince(ancestor *entry) bool {
-	for ; e != ancestor.parent; e = e.parent {
-		if e.parent == nil || len(e.Written) > 0 || !slices.Equal(e.Escrows, e.parent.Escrows) || !slices.Equal(e.Arrivals, e.parent.Arrivals) {
-			return true
-		}
+// hasGoneWithItsHolders reports whether no store and no running peer has a ledger's last change.
+func (s *Sim) hasGoneWithItsHolders(b *book) bool {
+	last := b.confirmed
+	for last.parent != nil && !last.isChange() {
+		last = last.parent
 	}
-	return false
+	isHeld := slices.ContainsFunc(s.peers, func(p *Peer) bool { return p.holdsEntry(b, last) })
+	return last.isChange() && !b.confirmed.Stored && !isHeld
 }
 
 // holdsEntry reports whether p is running, and has an entry or one that was built on it.
@@ -244,7 +270,7 @@ func (p *Peer) mayBeTakenForDead(host *Peer, z zone.Index, since time.Duration) 
 		if v := host.visits[z]; v == nil || v.enteredAt >= a.from-slack {
 			wait = signaling.ReturnTime
 		}
-		return a.until >= since && a.until-a.from >= wait-slack
+		return a.until >= since-slack && a.until-a.from >= wait-slack
 	})
 }
 

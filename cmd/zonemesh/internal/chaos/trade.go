@@ -199,6 +199,8 @@ func (t *trading) finish() error {
 	for _, p := range t.running() {
 		errs = append(errs, watchAll(p.Session))
 	}
+	errs = append(errs, t.sim.Settle(settleLimit))
+	t.sim.Run(entity.InputLife) // for the timers and outputs that had no host
 	census, err := t.awaitCensus(t.sim, t.sessions())
 	if err = errors.Join(append(errs, err)...); err != nil || t.Keeping == Unsaved || t.sim.Audit().Exempt {
 		return err
@@ -226,32 +228,32 @@ func (t *trading) awaitCensus(sim *meshtest.Sim, sessions []*mesh.Session) (mark
 		if err := sim.Settle(settleLimit); err != nil {
 			return nil, err
 		}
-		census := t.census(sessions)
-		if err := census.Check(); err == nil || sim.Audit().Exempt {
+		census, err := t.census(sessions)
+		switch {
+		case err == nil || sim.Audit().Exempt:
 			return census, nil
-		} else if sim.Elapsed() > end {
+		case sim.Elapsed() > end:
 			return nil, err
 		}
 	}
 }
 
-// census takes the first session's word for the room, and each player's for a pack in a store of their own.
-// A second window shows its pack as it last found it, until it next changes that, so the newest window counts.
-func (t *trading) census(sessions []*mesh.Session) market.Census {
+// census counts what the sessions show. All of them must agree, and show each item once.
+func (t *trading) census(sessions []*mesh.Session) (market.Census, error) {
 	entities := map[string]mesh.Entity{}
-	for e := range sessions[0].Entities() {
-		entities[e.ID] = e
-	}
 	for _, s := range sessions {
-		if t.Packs.OwnStore {
-			entities[s.Own().ID] = s.Own()
+		for e := range s.Entities() {
+			if other, isKnown := entities[e.ID]; isKnown && other.Get("items") != e.Get("items") {
+				return nil, fmt.Errorf("%s shows %s otherwise than another player does", s.Self().Name, e.ID)
+			}
+			entities[e.ID] = e
 		}
 	}
 	census := market.Census{}
 	for _, id := range slices.Sorted(maps.Keys(entities)) {
 		census.Add(entities[id])
 	}
-	return census
+	return census, census.Check()
 }
 
 // checkSave has everyone come back to the stores alone, in another simulation, and find each item where it was.

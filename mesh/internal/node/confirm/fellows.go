@@ -31,6 +31,16 @@ func (c *Confirm) noteDeparture(id peer.ID) {
 	}
 }
 
+func (z *visit) hasDeparted(id peer.ID) bool {
+	f := z.fellows.Get(id)
+	return f != nil && f.hasDeparted
+}
+
+func (c *Confirm) isInTouch(id peer.ID) bool {
+	p := c.st.Peers.Get(id)
+	return p != nil && p.IsInTouch()
+}
+
 func (c *Confirm) isHeardOrListed(z *visit, id peer.ID) bool {
 	p := c.st.Peers.Get(id)
 	return p != nil && !p.Suspected || c.st.Listing(z.Index).Has(id)

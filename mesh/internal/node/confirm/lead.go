@@ -91,7 +91,10 @@ func (c *Confirm) lead(z *visit) {
 		c.recover(z)
 	}
 	hindrance := "the zone's last host can't be reached, nor a majority of those who were with it"
-	if z.term.isRecovered {
+	if z.isBlank() {
+		// The host shows its entries meanwhile. They are of no ballot, so any that another has made beat them.
+		hindrance = c.hindrance(z)
+	} else if z.term.isRecovered {
 		c.changeVoters(z)
 		c.confirmByMajority(z)
 		c.depositTail(z)
@@ -103,11 +106,7 @@ func (c *Confirm) lead(z *visit) {
 
 // hindrance says why a new entry couldn't be confirmed now, or returns "".
 func (c *Confirm) hindrance(z *visit) string {
-	isInTouch := func(id peer.ID) bool {
-		p := c.st.Peers.Get(id)
-		return p != nil && p.IsInTouch()
-	}
-	lacksMajority := func(s *ledger.Snapshot) bool { return !s.Stored && !c.isQuorum(z, s.Voters, isInTouch) }
+	lacksMajority := func(s *ledger.Snapshot) bool { return !s.Stored && !c.isQuorum(z, s.Voters, c.isInTouch) }
 	switch log := z.log(); {
 	case lacksMajority(log.Confirmed) || lacksMajority(log.Tip()) || z.LedgerNeedsStore && !z.mayDeposit():
 		return "the host can't reach a majority of the zone"

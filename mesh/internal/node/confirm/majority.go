@@ -5,6 +5,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
@@ -72,18 +73,17 @@ func (c *Confirm) isQuorum(z *visit, voters []peer.ID, agrees func(peer.ID) bool
 	return c.isMajority(voters, agrees) || c.isUnanimous(z, voters, agrees)
 }
 
-// isLeftToStore reports whether no majority can have confirmed anything that this node doesn't hold.
-func (z *visit) isLeftToStore() bool {
-	log := z.log()
-	isNew := log.Confirmed.Version == ledger.Version{} && (len(log.Tail) == 0 || log.Tail[0].Stored)
-	return log.Confirmed.Stored || z.LedgerNeedsStore && isNew
+// isBlank reports whether this node has never accepted an entry of the ledger.
+func (z *visit) isBlank() bool {
+	return z.log().Confirmed.Version == ledger.Version{} && z.log().Accepted == ledger.Ballot{}
 }
 
 // recover gathers promises, and takes over the best tail once it has enough of them.
 func (c *Confirm) recover(z *visit) {
 	t, log := z.term, z.log()
-	best := &promise{ballot: log.Accepted, tail: log.Tail}
-	if !z.isLeftToStore() {
+	own := &promise{ballot: log.Accepted, tail: log.Tail}
+	best := own
+	if !log.Confirmed.Stored {
 		hasPromised := func(id peer.ID) bool {
 			f := t.followers.Get(id)
 			return f != nil && f.promise != nil && f.promise.after == log.Confirmed.Version
@@ -97,6 +97,9 @@ func (c *Confirm) recover(z *visit) {
 			c.prepare(z, awaited, hasPromised)
 			return
 		}
+	}
+	if best != own && len(own.tail) > 0 {
+		c.st.Post(state.TailDropped{Zone: z.Index})
 	}
 	log.Tail, log.Accepted = best.tail, t.ballot
 	t.isRecovered, z.hasFollowed = true, true
@@ -125,7 +128,9 @@ func (c *Confirm) awaitedPromises(z *visit, tail []*ledger.Snapshot, hasPromised
 			awaited = append(awaited, h.Peer)
 		}
 	}
-	return awaited, z.Firm && c.isUnanimous(z, awaited, hasPromised)
+	// A room that has a store has nearly always had it, so nobody who is hidden by a cut socket has confirmed anything.
+	knowsEveryone := z.Firm || z.LedgerNeedsStore && z.isBlank() && listing.Current
+	return awaited, knowsEveryone && c.isUnanimous(z, awaited, hasPromised)
 }
 
 func (c *Confirm) prepare(z *visit, awaited []peer.ID, hasPromised func(peer.ID) bool) {
@@ -148,7 +153,8 @@ func (c *Confirm) prepare(z *visit, awaited []peer.ID, hasPromised func(peer.ID)
 // the room has come to have a store, it adds one that hands the ledger over to that.
 func (c *Confirm) changeVoters(z *visit) {
 	log := z.log()
-	if log.Tip().Stored || z.isLeftToStore() || !slices.Equal(log.Tip().Voters, log.Confirmed.Voters) {
+	needsNoHandover := z.LedgerNeedsStore && log.Tip().Version == ledger.Version{}
+	if log.Tip().Stored || needsNoHandover || !slices.Equal(log.Tip().Voters, log.Confirmed.Voters) {
 		return
 	}
 	voters := c.presentVoters(z)
@@ -159,6 +165,8 @@ func (c *Confirm) changeVoters(z *visit) {
 	if !d.Stored {
 		d.Voters = voters
 	}
+	isAccountedFor := func(id peer.ID) bool { return slices.Contains(voters, id) || c.isInTouch(id) || z.hasDeparted(id) }
+	d.IsUpkeep, d.IsBet = true, !c.isMajority(log.Tip().Voters, isAccountedFor)
 	_ = c.st.AddEntry(z.Zone, d, entity.InputID{}) // it writes nothing, so it passes no limit
 }
 
@@ -193,7 +201,11 @@ func (c *Confirm) isAccepted(z *visit, depth int) bool {
 		accepted, _ := log.Depth(f.accepted)
 		return accepted >= depth
 	}
-	return c.isQuorum(z, log.At(depth-1).Voters, hasAccepted) && c.isQuorum(z, log.At(depth).Voters, hasAccepted)
+	named := log.At(depth).Voters
+	if len(named) == 0 {
+		named = log.Tip().Voters // it was made before there were any
+	}
+	return c.isQuorum(z, log.At(depth-1).Voters, hasAccepted) && c.isQuorum(z, named, hasAccepted)
 }
 
 func (c *Confirm) confirmByMajority(z *visit) {

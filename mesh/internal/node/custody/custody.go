@@ -25,6 +25,8 @@ import (
 const (
 	// freshFor is how long a read serves for the next sync too.
 	freshFor = time.Second
+	// privateInterval is how often a player's own entity is read again, since another window may have changed it.
+	privateInterval = 30 * time.Second
 	// maxReading limits the reads that are with the store at once.
 	maxReading = 16
 )
@@ -156,6 +158,9 @@ func (c *Custody) reread(r *read) {
 // Review starts the reads that are due.
 func (c *Custody) Review() {
 	for _, r := range c.reads.Values() {
+		if c.st.IsPrivate(r.Index) && !r.isNeeded && c.st.Reached(r.askedAt+privateInterval, "custody: read the player's own again") {
+			r.isNeeded, r.isAsked = true, false
+		}
 		if c.st.Closing {
 			r.isNeeded, r.AwaitLedgerUntil = false, 0
 		}

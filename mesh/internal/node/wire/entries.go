@@ -12,7 +12,7 @@ import (
 //
 // A head is
 //
-//	version, uvarint Clock, uvarint Fence,
+//	version, uvarint Clock, uvarint Fence, uvarint NextBet,
 //	flags (whether each of these follows: Voters, Escrows, Arrivals, Replies), and a list edit for each
 type Entries []string
 
@@ -53,7 +53,7 @@ func (entries Entries) Apply(base *ledger.Snapshot) (tail []*ledger.Snapshot, er
 			return nil, r.err
 		}
 		next := base.Next(head, written)
-		if next.Sum != head.Sum || head.Stamp.Counter <= base.Stamp.Counter || base.Stored && !head.Stored {
+		if next.Sum != head.Sum || head.Stamp.Counter <= base.Stamp.Counter || head.Compare(base.Version) <= 0 {
 			return nil, ErrMalformed
 		}
 		tail, base = append(tail, next), next
@@ -82,6 +82,7 @@ func (w *writer) head(base, h *ledger.Head) {
 	w.version(h.Version)
 	w.uvarint(h.Clock)
 	w.uvarint(h.Fence)
+	w.uvarint(h.NextBet)
 	var lists writer
 	hasVoters := voterList.diff(&lists, base.Voters, h.Voters)
 	hasEscrows := escrowList.diff(&lists, base.Escrows, h.Escrows)
@@ -94,6 +95,7 @@ func (w *writer) head(base, h *ledger.Head) {
 func (r *reader) head(base *ledger.Head) ledger.Head {
 	h := *base
 	h.Version, h.Clock, h.Fence = r.version(), r.uvarint(ledger.MaxCounter), r.uvarint(ledger.MaxCounter)
+	h.NextBet = r.uvarint(ledger.MaxCounter)
 	var hasVoters, hasEscrows, hasArrivals, hasReplies bool
 	r.flags(&hasVoters, &hasEscrows, &hasArrivals, &hasReplies)
 	if hasVoters {

@@ -11,7 +11,7 @@ import (
 // The messages that confirm a ledger's entries. They are of protocol 2.
 //
 //	stamp, ballot   uvarint Counter, peer Writer
-//	version         flags (Stored), stamp, u64 Sum
+//	version         flags (Stored), unless Stored uvarint Bet and uvarint Change, stamp, u64 Sum
 
 // maxEntries limits those in one message: a full tail, and the few that a host adds for its own ends.
 const maxEntries = 2 * ledger.MaxTail
@@ -159,12 +159,19 @@ func (r *reader) stamp() entity.Stamp {
 
 func (w *writer) version(v ledger.Version) {
 	w.flags(v.Stored)
+	if !v.Stored {
+		w.uvarint(v.Bet)
+		w.uvarint(v.Change)
+	}
 	w.stamp(v.Stamp)
 	w.u64(v.Sum)
 }
 
 func (r *reader) version() (v ledger.Version) {
 	r.flags(&v.Stored)
+	if !v.Stored {
+		v.Bet, v.Change = r.uvarint(ledger.MaxCounter), r.uvarint(ledger.MaxCounter)
+	}
 	v.Stamp, v.Sum = r.stamp(), r.u64()
 	return v
 }
