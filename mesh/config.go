@@ -73,7 +73,8 @@ type Config struct {
 	Capacity int
 	// Owner, unless empty, is the player whose room it must be. A room that this peer makes
 	// is made theirs. MustOwn says that it must be this player's. Set one of them with a Store,
-	// so that a stranger's room of the same name isn't played over the save.
+	// so that a stranger's room of the same name isn't played over the save. In a room that
+	// was made for an absent owner, Confirmed entities wait for her store.
 	Owner   string
 	MustOwn bool
 

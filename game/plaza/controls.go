@@ -27,7 +27,18 @@ func (w *window) readControls() plazarules.Controls {
 		roster.IsOpen = !pressed(ebiten.KeyTab) && !pressed(ebiten.KeyEscape)
 		return plazarules.Controls{}
 	}
+	if v.view.PackIsOpen() {
+		v.view.UpdatePack()
+		if pressed(ebiten.KeyEscape) || pressed(ebiten.KeyI) || pressed(ebiten.KeyE) {
+			v.view.ClosePack()
+		}
+		return plazarules.Controls{}
+	}
 	switch {
+	case pressed(ebiten.KeyI):
+		v.view.OpenPack()
+	case pressed(ebiten.KeyT):
+		v.view.OpenTrade()
 	case pressed(ebiten.KeyTab):
 		v.view.Roster.IsOpen = true
 	case pressed(ebiten.KeyEscape):

@@ -92,7 +92,9 @@ func (r *Room) found(k Key, a Applicant, conn uint64, now time.Duration) *signal
 		made.Owner = cmp.Or(a.Owner, a.expectedOwner())
 		made.setUp(h, now)
 	default:
-		made.Lobby.OwnerSaves = h.Saves && made.Owner == a.Player
+		// A visitor names the owner for the sake of her save.
+		isForAbsentOwner := made.Owner != a.Player && made.Owner == a.expectedOwner()
+		made.Lobby.OwnerSaves = h.Saves && made.Owner == a.Player || isForAbsentOwner
 		made.setUp(h, now)
 	}
 	if refusal := made.vetOwner(a); refusal != nil {

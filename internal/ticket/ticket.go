@@ -51,7 +51,7 @@ type Claims struct {
 	Capacity int    `json:"capacity,omitempty"`
 	Terms    []byte `json:"terms,omitempty"`
 	Password Sealed `json:"password,omitempty"`
-	// OwnerSaves says that the room was made by its owner, with a store.
+	// OwnerSaves says that the room was made by its owner, with a store, or by a visitor who named her.
 	OwnerSaves bool `json:"ownerSaves,omitempty"`
 	// Since is when the peer was first admitted, in Unix milliseconds. It can be no more senior.
 	Since int64 `json:"since,omitempty"`

@@ -87,7 +87,7 @@ func (l *loader) load() *Map {
 		l.note(fmt.Errorf("the map: metres_per_tile is %v; it must be above 0", metres))
 		return nil
 	}
-	spec := world.Spec{Classes: l.options.Classes, Margin: settings.get("margin", entity.Float(0)).Float()}
+	spec := world.Spec{Classes: l.options.Classes, Players: l.options.Players, Margin: settings.get("margin", entity.Float(0)).Float()}
 	if l.scale = (motion.Vec{X: metres / doc.TileWidth, Y: metres / doc.TileHeight}); l.options.Pixels {
 		l.scale, spec.UnitsPerMetre = motion.Vec{X: 1, Y: 1}, doc.TileWidth/metres
 	}

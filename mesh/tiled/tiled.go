@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// Classes are the game's own. Objects of these classes become entities.
 	Classes []*entity.Class
+	// Players gives each player an entity of one of them.
+	Players world.Players
 	// Pixels makes the map's pixels the world's units.
 	Pixels bool
 }

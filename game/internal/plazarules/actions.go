@@ -56,6 +56,8 @@ func (p *Player) actionOn(e mesh.Entity) Action {
 		return sends("open the door", "Open", nil)
 	case e.Class == "button":
 		return sends("press the button", "Press", nil)
+	case e.Class == "chest":
+		return Action{"open the chest", func() { p.Chest = e.ID }}
 	case e.Class == "creature":
 		return sends("pet the "+e.ID, "Pet", nil)
 	case e.Class == "jukebox":

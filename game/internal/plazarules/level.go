@@ -13,6 +13,7 @@ import (
 	"github.com/zonemesh/zonemesh/game/internal/combat"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/tiled"
+	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/motion"
 )
 
@@ -58,7 +59,8 @@ func Load(path string) (*Level, error) {
 		Blocked: func(from, to motion.Vec) bool { return !unobstructed(l.walls, from, to) },
 	}
 	var err error
-	if l.Map, err = read(tiled.Options{Classes: append(classes(), rules.Classes()...)}); err != nil || !l.ours() {
+	own := tiled.Options{Classes: slices.Concat(classes(), goodsClasses(), rules.Classes()), Players: world.Players{Class: "pack"}}
+	if l.Map, err = read(own); err != nil || !l.ours() {
 		if plain, plainErr := read(tiled.Options{}); plainErr == nil && plain.Properties.Text("game") != "plaza" {
 			l.Map, err = plain, nil
 		}

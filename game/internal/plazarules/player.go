@@ -49,6 +49,9 @@ type Player struct {
 	// Fight is nil if the level has no arena.
 	Fight *combat.Fight
 
+	// Chest is the one that the player has open, or "".
+	Chest string
+
 	// Refusal is why the last thing that the player tried came to nothing. The
 	// game clears it once it has been shown.
 	Refusal string

@@ -45,7 +45,7 @@ const (
 	graveIcon
 )
 
-var itemIcons = map[string]icon{"apple": appleIcon, "gem": gemIcon}
+var itemIcons = map[string]icon{"apple": appleIcon, "gem": gemIcon, "crown": crownIcon}
 
 // coats are the colours of the looks.
 var coats = [plazarules.Looks]uint32{0xe4572e, 0x2e86de, 0x9b59b6, 0x17a589, 0xf2a13b, 0xe66fa0, 0xf3f0e8, 0x4b9450}

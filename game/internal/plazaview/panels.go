@@ -57,7 +57,7 @@ func (v *View) drawKeys() {
 	}
 	keys := [][2]string{
 		{"WASD", "walk"}, click, {"Space", "jump"}, {"C", "crouch"}, {"E", "use"}, {"Q", "drop"},
-		{"Right click", "select, move"}, {"Enter", "chat"}, {"Tab", "players"}, {"N", "network"}, {"Esc", "menu"},
+		{"I", "pack"}, {"T", "trade"}, {"Right click", "select"}, {"Enter", "chat"}, {"Tab", "players"}, {"N", "network"}, {"Esc", "menu"},
 	}
 	at := paint.XY(inset, v.Size.Y-12)
 	v.Rect(paint.XY(0, v.Size.Y-24), paint.XY(v.Size.X, 24), paint.Faded(paint.Ink, 0.85))
@@ -68,7 +68,7 @@ func (v *View) drawKeys() {
 	}
 	for _, k := range keys {
 		at.X += v.Text(k[0], v.Small, at, paint.Left, paint.Gold) + 5
-		at.X += v.Text(k[1], v.Small, at, paint.Left, paint.Paper) + 15
+		at.X += v.Text(k[1], v.Small, at, paint.Left, paint.Paper) + 11
 	}
 	at = paint.XY(inset, v.Size.Y-30)
 	for _, n := range slices.Backward(v.notices) {

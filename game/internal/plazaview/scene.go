@@ -124,6 +124,8 @@ func (v *View) drawEntity(e mesh.Entity) {
 	case e.Class == "item":
 		v.Oval(at.Add(paint.XY(0, 9)), paint.XY(8, 3), shadow)
 		v.icon(itemIcons[e.Text("kind")], at.Add(paint.XY(0, 2*math.Sin(4*time.Since(v.began).Seconds()))), zoom, 1)
+	case e.Class == "chest":
+		v.drawChest(e)
 	case e.Class == "counter":
 		v.Label(fmt.Sprintf("%s: %d", e.ID, e.Int("value")), v.Small, at, paint.Centre, paint.Gold)
 	case e.Class == "pair":

@@ -1,4 +1,4 @@
-// Package plazaview draws plaza and its menus. But for the leader's buttons, it only reads the session.
+// Package plazaview draws plaza and its menus. But for the buttons on its sheets, it only reads the session.
 package plazaview
 
 import (
@@ -49,6 +49,7 @@ type View struct {
 	firmIn   string // the zone that was last firm
 	cutOffAt time.Time
 	network  network
+	pack     pack
 }
 
 // figure is what is remembered of a player who is in sight.
@@ -130,7 +131,11 @@ func (v *View) take(ev mesh.Event) {
 	case mesh.OrderFailed:
 		v.notify(ev.Err.Error(), paint.Alarm)
 	case mesh.ZoneFull:
-		v.notify("The "+ev.Zone+" is full.", paint.Gold)
+		if ev.Zone == v.session.Own().Zone {
+			v.notify("The room is too full for you to have a pack.", paint.Gold)
+		} else {
+			v.notify("The "+ev.Zone+" is full.", paint.Gold)
+		}
 	}
 }
 
@@ -178,6 +183,7 @@ func (v *View) Update(events []mesh.Event) {
 		v.take(ev)
 	}
 	v.noteStanding()
+	v.watchTrades()
 	if p := v.player; p.Refusal != "" {
 		v.notify(p.Refusal, paint.Gold)
 		p.Refusal = ""
@@ -232,6 +238,9 @@ func (v *View) DrawPanels() {
 	}
 	if v.Roster.IsOpen {
 		v.drawRoster()
+	}
+	if v.PackIsOpen() {
+		v.drawPack()
 	}
 	v.drawKeys()
 }

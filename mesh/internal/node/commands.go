@@ -97,6 +97,7 @@ func (n *Node) Watch(z zone.Index, on bool) error { return n.interest.Watch(z, o
 // Close begins to leave the room. The node needs turns until HasLeft.
 func (n *Node) Close() {
 	n.Settle()
+	n.post(state.Quitting{})
 	n.st.Closing = true
 	if !n.st.HasInputs && !n.links.IsDelivering() {
 		n.post(state.Leave{})

@@ -149,6 +149,10 @@ func (s *Sim) checkBalance() {
 		destroyed += max(-count, 0)
 	}
 	if duplicated > s.audit.Duplicated || destroyed > s.audit.Destroyed {
+		s.audit = s.Audit()
+		if s.audit.IsExempt {
+			return
+		}
 		name := slices.Sorted(maps.Keys(difference))[0]
 		s.violate("%d items are duplicated and %d destroyed in what is confirmed, such as %q (%+d)", duplicated, destroyed, name, difference[name])
 	}

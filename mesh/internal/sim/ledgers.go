@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ type entry struct {
 	input       entity.InputID
 	at          time.Duration
 	isConfirmed bool
+	confirmedBy *Peer
 	store       *watchedStore // that took it
 	// isJudged says that it has been lost, and its loss judged.
 	isJudged bool
@@ -159,12 +161,12 @@ func (p *Peer) confirmEntry(b *book, e *entry) {
 	case e.store != nil && b.confirmed.store != nil && e.store.isSameAs(b.confirmed.store):
 		s.violate("%s's store confirmed two histories of the ledger of %q", p.Name(), b.key.zone)
 	case wins:
-		s.checkLoss(b, b.confirmed, e)
+		s.checkLoss(p, b, b.confirmed, e)
 	default:
-		s.checkLoss(b, e, b.confirmed)
+		s.checkLoss(p, b, e, b.confirmed)
 	}
 	for fresh := e; !fresh.isConfirmed; fresh = fresh.parent {
-		fresh.isConfirmed, fresh.store = true, e.store
+		fresh.isConfirmed, fresh.confirmedBy, fresh.store = true, p, e.store
 		s.audit.count(fresh)
 		if sender := b.refused[fresh.input]; sender != nil && !s.mayHaveTurnedAway(sender, fresh) {
 			s.violate("%s confirmed an input to %q that its sender was told was refused", p.Name(), fresh.Written[0].ID)
@@ -200,7 +202,7 @@ func (e *entry) isChange() bool {
 }
 
 // checkLoss is for two confirmed entries, of which neither was built on the other.
-func (s *Sim) checkLoss(b *book, loser, winner *entry) {
+func (s *Sim) checkLoss(confirmer *Peer, b *book, loser, winner *entry) {
 	lostBranch, wonBranch := loser.branch(winner), winner.branch(loser)
 	i := slices.IndexFunc(lostBranch, (*entry).isChange)
 	if i < 0 || lostBranch[i].isJudged {
@@ -213,10 +215,11 @@ func (s *Sim) checkLoss(b *book, loser, winner *entry) {
 		return
 	}
 	first := wonBranch[0]
+	host := cmp.Or(first.confirmedBy, confirmer)
 	for _, holder := range s.peers {
-		if holder.holdsEntry(b, lost) && !holder.mayBeTakenForDead(first.writer, b.zone, min(first.at, lost.at)) {
+		if holder.holdsEntry(b, lost) && !holder.mayBeTakenForDead(host, b.zone, min(first.at, lost.at)) {
 			s.violate("%s's entry of %v in the ledger of %q displaces the one of %v, which was confirmed, and which %s holds",
-				first.writer.Name(), first.at, b.key.zone, lost.at, holder.Name())
+				host.Name(), first.at, b.key.zone, lost.at, holder.Name())
 			return
 		}
 	}
@@ -249,9 +252,12 @@ func (p *Peer) holdsEntry(b *book, e *entry) bool {
 // absence is a time in which a running signaler didn't list a peer.
 type absence struct{ from, until time.Duration }
 
+// isRegistered is listed, for a peer that has also had its welcome.
+func (p *Peer) isRegistered() bool { return p.listed() && p.st.Signaler.Connected }
+
 func (p *Peer) auditAbsence() {
 	now := p.sim.now
-	if p.listed() || p.sim.directory == nil {
+	if p.isRegistered() || p.sim.directory == nil {
 		p.isAbsent = false
 		return
 	}
@@ -261,17 +267,22 @@ func (p *Peer) auditAbsence() {
 	p.absences[len(p.absences)-1].until = now
 }
 
+// auditAcquaintance notes with whom p has had a link in a zone.
+func (p *Peer) auditAcquaintance(z zone.Index) {
+	for _, q := range p.st.Members(z) {
+		p.visits[z].acquaintances[p.sim.byID[q.ID]] = true
+	}
+}
+
 // mayBeTakenForDead reports whether p has been out of the directory, since a time, for as long as a host waits.
-// One that entered the zone meanwhile has never known p there, and waits only for a cut socket to be back.
+// One that has never met p in the zone waits only for a cut socket to be back.
 func (p *Peer) mayBeTakenForDead(host *Peer, z zone.Index, since time.Duration) bool {
 	const slack = time.Second
-	return slices.ContainsFunc(p.absences, func(a absence) bool {
-		wait := giveUpAfter
-		if v := host.visits[z]; v == nil || v.enteredAt >= a.from-slack {
-			wait = signaling.ReturnTime
-		}
-		return a.until >= since-slack && a.until-a.from >= wait-slack
-	})
+	wait := signaling.ReturnTime
+	if v := host.visits[z]; v != nil && v.acquaintances[p] {
+		wait = giveUpAfter
+	}
+	return slices.ContainsFunc(p.absences, func(a absence) bool { return a.until >= since-slack && a.until-a.from >= wait-slack })
 }
 
 // bookOf returns the ledger that has had an input of p's, or whose entity that is for; otherwise nil.

@@ -302,6 +302,11 @@ func (p *Peer) audit() {
 		p.listedAt = now
 	}
 	p.auditAbsence()
+	for _, z := range p.st.Zones.Values() {
+		if z.Replica.Ledger != nil && !z.Replica.Ledger.Confirmed.Stored {
+			p.auditAcquaintance(z.Index)
+		}
+	}
 	if now >= p.hostAuditAt && len(p.sim.written) > 0 {
 		p.hostAuditAt = now + hostAuditInterval
 		for _, z := range p.st.Zones.Keys() {

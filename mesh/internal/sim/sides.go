@@ -34,6 +34,8 @@ type visit struct {
 	listedAt map[*Peer]time.Duration
 	// mates are the other members, each with the time since when it has been in touch.
 	mates map[*Peer]time.Duration
+	// acquaintances are all who have been linked members, in a zone with a ledger.
+	acquaintances map[*Peer]bool
 	// outvotedBy are the mates from whom a fault has cut it off, with fewer on its side.
 	outvotedBy []*Peer
 	outvotedAt time.Duration
@@ -55,10 +57,11 @@ func (s *Sim) isApart(p, q *Peer) bool {
 func (p *Peer) entered(z zone.Index) {
 	s := p.sim
 	p.visits[z] = &visit{
-		enteredAt:    s.now,
-		afterRestart: s.directory == nil || s.directory.Uptime(s.Now()+s.skew) < signaling.ReturnTime/2,
-		listedAt:     map[*Peer]time.Duration{},
-		mates:        map[*Peer]time.Duration{},
+		enteredAt:     s.now,
+		afterRestart:  s.directory == nil || s.directory.Uptime(s.Now()+s.skew) < signaling.ReturnTime/2,
+		listedAt:      map[*Peer]time.Duration{},
+		mates:         map[*Peer]time.Duration{},
+		acquaintances: map[*Peer]bool{},
 	}
 	for _, q := range s.peers {
 		p.visits[z].listedAt[q] = q.listedAt

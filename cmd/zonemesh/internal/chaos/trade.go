@@ -138,7 +138,10 @@ func (t *trading) join() {
 }
 
 func (t *trading) config(account string) mesh.Config {
-	cfg := mesh.Config{World: t.world, Owner: t.accounts[0]}
+	cfg := mesh.Config{World: t.world}
+	if t.Keeping != Unsaved {
+		cfg.Owner = t.accounts[0]
+	}
 	if t.Keeping == Shared || t.Keeping == OwnersFile && account == t.accounts[0] {
 		cfg.Store = t.stores[0]
 	}

@@ -71,6 +71,8 @@ func (c *Confirm) Handle(e state.Event) {
 		c.adopt(e.Zone, e.Snapshot)
 	case state.LinkClosed:
 		c.unlink(e.Peer.ID)
+	case state.Quitting:
+		c.handOver()
 	case state.Expelled:
 		c.noteDeparture(e.Peer)
 	case state.Woke:

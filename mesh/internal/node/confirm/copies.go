@@ -25,6 +25,10 @@ func (c *Confirm) sendCopy(to *state.Peer, held *state.Replica, since ledger.Ver
 
 func (c *Confirm) receiveCopy(from *state.Peer, part *wire.Copy) {
 	held := c.shared(part.Zone)
+	isNew := held == nil && part.Handover && state.HasLedger(c.st.World, part.Zone) && !c.st.IsPrivate(part.Zone)
+	if isNew {
+		held = state.NewReplica(c.st.World, part.Zone)
+	}
 	if held == nil || !c.trusts(held, from) {
 		c.st.Drop(stats.NotShared)
 		return
@@ -49,8 +53,11 @@ func (c *Confirm) receiveCopy(from *state.Peer, part *wire.Copy) {
 		c.st.Send(from.ID, &wire.Recopy{Zone: m.Zone}) // this node's history isn't the sender's
 	case s.Sum != m.Head.Sum || !held.FitLedger(m.Records) || !isWithinLimits(s):
 		c.st.Drop(stats.Malformed)
+	case isNew:
+		held.Ledger.Adopt(s)
+		c.st.Post(state.Inherited{Replica: held})
+		c.announce(held, false)
 	default:
-		s.Written = nil
 		c.adopt(m.Zone, s)
 	}
 }

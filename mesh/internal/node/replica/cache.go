@@ -23,9 +23,13 @@ func (r *Replicas) cache(z *state.Zone) {
 		z.Replica.CurrentAt = st.Now.Room
 	}
 	z.Replica.LeftFirm = z.Firm
-	st.Cache = append(st.Cache, z.Replica)
-	st.Post(state.Cached{Replica: z.Replica})
-	for len(st.Cache) > MaxCached || r.cachedBytes() > MaxCachedBytes {
+	r.addToCache(z.Replica)
+}
+
+func (r *Replicas) addToCache(replica *state.Replica) {
+	r.st.Cache = append(r.st.Cache, replica)
+	r.st.Post(state.Cached{Replica: replica})
+	for len(r.st.Cache) > MaxCached || r.cachedBytes() > MaxCachedBytes {
 		r.evictOldest()
 	}
 }
@@ -33,13 +37,18 @@ func (r *Replicas) cache(z *state.Zone) {
 func (r *Replicas) cachedBytes() (bytes int) {
 	for _, cached := range r.st.Cache {
 		bytes += cached.Bytes()
+		if cached.Ledger != nil && len(cached.Records()) == 0 {
+			bytes += cached.Ledger.Confirmed.Bytes() // it was inherited, and has never been shown
+		}
 	}
 	return bytes
 }
 
+// evictOldest spares the ledgers that no store has, for as long as it can.
 func (r *Replicas) evictOldest() {
-	oldest := r.st.Cache[0]
-	r.st.Cache = slices.Delete(r.st.Cache, 0, 1)
+	i := max(slices.IndexFunc(r.st.Cache, func(cached *state.Replica) bool { return !cached.HasUnsavedLedger() }), 0)
+	oldest := r.st.Cache[i]
+	r.st.Cache = slices.Delete(r.st.Cache, i, i+1)
 	for _, rec := range oldest.Records() {
 		r.st.Post(state.Forgot{Zone: oldest.Zone, Record: rec})
 	}

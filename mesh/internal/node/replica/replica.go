@@ -90,6 +90,9 @@ func (r *Replicas) Handle(e state.Event) {
 		if j := r.zones.Get(e.From); j != nil && j.Hosting {
 			r.exportEnded(j, e)
 		}
+	case state.Inherited:
+		e.Replica.CurrentAt = r.st.Now.Room
+		r.addToCache(e.Replica)
 	case state.LedgerConfirmed:
 		if j := r.zones.Get(e.Zone); j != nil {
 			j.ChangedAt = r.st.Now.Local

@@ -30,6 +30,8 @@ type (
 	// RanLate follows a pause that was too short for that, but in which the others
 	// may have replaced this node as host.
 	RanLate struct{}
+	// Quitting comes ahead of Close or Leave, for what must be on its way by then.
+	Quitting struct{}
 	// Close has the parts hand over and start nothing new; see [State.Closing].
 	Close struct{}
 	// Undelivered says that a closing node has given up on the game's reliable
@@ -275,6 +277,8 @@ type (
 	}
 	// TailDropped says that the entries which this node made as host may never be confirmed.
 	TailDropped struct{ Zone zone.Index }
+	// Inherited has a zone cached that the node has never been in.
+	Inherited struct{ Replica *Replica }
 	// ReadLedger asks the store for a zone's.
 	ReadLedger struct{ LedgerPlace }
 	// LedgerRead answers it.
@@ -337,6 +341,8 @@ type (
 	Saved struct{ Err error }
 )
 
+func (Quitting) isEvent()             {}
+func (Inherited) isEvent()            {}
 func (EntryAdded) isEvent()           {}
 func (LedgerConfirmed) isEvent()      {}
 func (TailDropped) isEvent()          {}

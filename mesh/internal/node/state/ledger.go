@@ -46,6 +46,9 @@ func (p *Replica) LedgerVersion() ledger.Version {
 	return p.Ledger.Confirmed.Version
 }
 
+// HasUnsavedLedger reports whether the zone has confirmed changes that no store has.
+func (p *Replica) HasUnsavedLedger() bool { return p.LedgerVersion().Change != 0 }
+
 // OwnEntity returns the ID of the player's own, in a world that has such.
 func (s *State) OwnEntity() string { return s.ownEntity }
 

@@ -10,12 +10,14 @@ import (
 //
 // A deposit has the same form. It asks a keeper to store a snapshot that isn't confirmed yet.
 //
-//	u16 Zone, flags (First, Last, Deposit), version Since, count x record,
+//	u16 Zone, flags (First, Last, Deposit, Handover), version Since, count x record,
 //	and in the last part, a head that is encoded against an empty one
 type Copy struct {
 	Zone        zone.Index
 	First, Last bool
 	Deposit     bool
+	// Handover asks a peer to cache the ledger of a zone that it may not hold, since the sender is quitting.
+	Handover bool
 	// Since is what the records are to be written over: what the receiver has, or the store must have.
 	// If it is zero, they are all of the snapshot's.
 	Since   ledger.Version
@@ -27,7 +29,7 @@ func (*Copy) kind() kind { return kindCopy }
 
 func (m *Copy) write(w *writer) {
 	w.zone(m.Zone)
-	w.flags(m.First, m.Last, m.Deposit)
+	w.flags(m.First, m.Last, m.Deposit, m.Handover)
 	w.version(m.Since)
 	w.records(m.Records)
 	if m.Last {
@@ -37,7 +39,7 @@ func (m *Copy) write(w *writer) {
 
 func (m *Copy) read(r *reader) {
 	m.Zone = r.zone()
-	r.flags(&m.First, &m.Last, &m.Deposit)
+	r.flags(&m.First, &m.Last, &m.Deposit, &m.Handover)
 	m.Since, m.Records = r.version(), r.records()
 	if m.Last {
 		m.Head = r.head(&ledger.Head{})
