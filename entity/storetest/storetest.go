@@ -49,6 +49,10 @@ func Run(t *testing.T, s Subject) {
 	if _, canList := s.Open(t).(entity.ListingStore); canList {
 		checks["a room is listed whole"] = (*trial).listing
 	}
+	if _, confirms := s.Open(t).(entity.ConfirmingStore); confirms {
+		checks["only the stamp that is named is replaced"] = (*trial).replacing
+		checks["of two who replace it, one stores all and one nothing"] = (*trial).replaceRace
+	}
 	for name, check := range checks {
 		t.Run(name, func(t *testing.T) {
 			check(&trial{t, s, s.Open(t), entity.Room{Game: "game", Name: rand.Text(), Owner: s.Owner}})

@@ -217,7 +217,7 @@ func (s *Sim) checkLoss(confirmer *Peer, b *book, loser, winner *entry) {
 	first := wonBranch[0]
 	host := cmp.Or(first.confirmedBy, confirmer)
 	for _, holder := range s.peers {
-		if holder.holdsEntry(b, lost) && !holder.mayBeTakenForDead(host, b.zone, min(first.at, lost.at)) {
+		if holder.holdsEntry(b, lost) && !holder.wasUnknownHeir(b.zone, first.at) && !holder.mayBeTakenForDead(host, b.zone, min(first.at, lost.at)) {
 			s.violate("%s's entry of %v in the ledger of %q displaces the one of %v, which was confirmed, and which %s holds",
 				host.Name(), first.at, b.key.zone, lost.at, holder.Name())
 			return
@@ -257,6 +257,11 @@ func (p *Peer) isRegistered() bool { return p.listed() && p.st.Signaler.Connecte
 
 func (p *Peer) auditAbsence() {
 	now := p.sim.now
+	for z, registeredAt := range p.inherited {
+		if registeredAt == 0 && p.isRegistered() {
+			p.inherited[z] = now
+		}
+	}
 	if p.isRegistered() || p.sim.directory == nil {
 		p.isAbsent = false
 		return
@@ -265,6 +270,13 @@ func (p *Peer) auditAbsence() {
 		p.isAbsent, p.absences = true, append(p.absences, absence{from: now})
 	}
 	p.absences[len(p.absences)-1].until = now
+}
+
+// wasUnknownHeir reports whether p has a zone only from a peer that quit, and had yet to be listed for it at a time.
+// All who had held it were gone by then.
+func (p *Peer) wasUnknownHeir(z zone.Index, then time.Duration) bool {
+	registeredAt, isHeir := p.inherited[z]
+	return isHeir && (registeredAt == 0 || then < registeredAt+catchingUp)
 }
 
 // auditAcquaintance notes with whom p has had a link in a zone.

@@ -52,6 +52,8 @@ type dossier struct {
 	roomTime  time.Duration
 	refusedAt map[entity.InputID]time.Duration // of its inputs to Confirmed entities
 	absences  []absence
+	// inherited holds the zones that it has inherited, each with since when it has been in the directory.
+	inherited map[zone.Index]time.Duration
 	isAbsent  bool
 
 	hostAuditAt, boundsAuditAt time.Duration
@@ -76,6 +78,7 @@ func newDossier() dossier {
 		takeovers: map[zone.Index]time.Duration{},
 		inputs:    map[uint32]bool{},
 		refusedAt: map[entity.InputID]time.Duration{},
+		inherited: map[zone.Index]time.Duration{},
 	}
 }
 
@@ -110,6 +113,8 @@ func (p *Peer) Observe(e state.Event) {
 	case state.LedgerConfirmed:
 		defer p.resumeStopwatch(p.pauseStopwatch())
 		p.ledgerConfirmed(e)
+	case state.Inherited:
+		p.inherited[e.Replica.Zone] = 0
 	case state.Restored:
 		p.restored(e.Zone, e.Record)
 	case state.Forgot:

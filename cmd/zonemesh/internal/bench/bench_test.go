@@ -19,6 +19,9 @@ func TestTheSimulatedScenariosMeetTheirBars(t *testing.T) {
 			// The whole takes minutes. Twice the players show whether cost is flat.
 			s.Name, s.Run = "world-400", func(ctx context.Context) (Metrics, error) { return against(ctx, 10, flatBytesAndLinks) }
 		}
+		if s.Name == "trade" {
+			s.Run = func(ctx context.Context) (Metrics, error) { return tradeOver(ctx, 5) }
+		}
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			metrics, err := s.Run(t.Context())

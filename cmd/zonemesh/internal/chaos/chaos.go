@@ -108,7 +108,9 @@ func Run(seed uint64, only string, log *slog.Logger) (total Tally, err error) {
 			continue
 		}
 		tally, err := games[name](seed, log)
+		trace := total.Trace + tally.Trace
 		total = total.Add(tally)
+		total.Trace = trace
 		if err != nil {
 			return total, fmt.Errorf("%s: %w", name, err)
 		}

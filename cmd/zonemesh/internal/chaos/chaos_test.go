@@ -7,11 +7,11 @@ import (
 	"testing"
 )
 
-func play(t *testing.T, seed uint64) Tally {
+func play(t *testing.T, game string, seed uint64) Tally {
 	t.Helper()
-	tally, err := Doors(seed, nil)
+	tally, err := Run(seed, game, nil)
 	if err != nil {
-		t.Errorf("%v\nreplay: zonemesh chaos --seed %d --verbose", err, seed)
+		t.Errorf("%v\nreplay: zonemesh chaos --game %s --seed %d --verbose", err, game, seed)
 	}
 	return tally
 }
@@ -24,10 +24,25 @@ func TestTheFirstSeeds(t *testing.T) {
 	}
 	var total Tally
 	for seed := range seeds {
-		total = total.Add(play(t, seed+1))
+		total = total.Add(play(t, "doors", seed+1))
 	}
 	// Or else the runs have stopped testing anything.
 	if n := int(seeds); total.Faults < 5*n || total.Counted < 5*n || total.Restored < n {
+		t.Errorf("%d seeds came to only %+v", seeds, total)
+	}
+}
+
+func TestTheFirstSeedsOfTrade(t *testing.T) {
+	t.Parallel()
+	seeds := uint64(40)
+	if testing.Short() {
+		seeds = 3
+	}
+	var total Tally
+	for seed := range seeds {
+		total = total.Add(play(t, "trade", seed+1))
+	}
+	if n := int(seeds); total.Transfers < 5*n || total.ExemptMarkets > n/2 {
 		t.Errorf("%d seeds came to only %+v", seeds, total)
 	}
 }
@@ -43,19 +58,24 @@ func TestEverySeedThatEverFailed(t *testing.T) {
 	}
 	for line := range strings.Lines(string(text)) {
 		line, _, _ = strings.Cut(line, "#")
+		game := "doors"
 		for word := range strings.FieldsSeq(line) {
+			if HasGame(word) {
+				game = word
+				continue
+			}
 			seed, err := strconv.ParseUint(word, 10, 64)
 			if err != nil {
 				t.Fatal(err)
 			}
-			play(t, seed)
+			play(t, game, seed)
 		}
 	}
 }
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	for seed := range uint64(5) {
-		if first, again := play(t, seed), play(t, seed); first != again {
+		if first, again := play(t, "", seed), play(t, "", seed); first != again {
 			t.Errorf("seed %d gave %+v, then %+v", seed, first, again)
 		}
 	}

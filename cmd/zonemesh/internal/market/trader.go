@@ -1,7 +1,6 @@
 package market
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -40,16 +39,13 @@ func (t Trader) Act(s *mesh.Session) (mesh.InputID, error) {
 	case roll < 17:
 		return t.move(s, e, "Send", pick(t, near).ID)
 	}
-	return t.HandOver(s, e)
+	return t.HandOver(s, int(s.World().Index(e.Zone)))
 }
 
-// HandOver moves an item from a chest to another of its zone, if there is one.
-func (t Trader) HandOver(s *mesh.Session, from mesh.Entity) (mesh.InputID, error) {
-	var z int
-	if _, err := fmt.Sscanf(from.Zone, "zone%d", &z); err != nil {
-		return 0, err
-	}
-	return t.move(s, from, "Hand", chest(z*chestsPerZone+t.Random.IntN(chestsPerZone)))
+// HandOver moves an item from one chest of a zone to another.
+func (t Trader) HandOver(s *mesh.Session, z int) (mesh.InputID, error) {
+	order := t.Random.Perm(chestsPerZone)
+	return t.move(s, s.Entity(chest(z*chestsPerZone+order[0])), "Hand", chest(z*chestsPerZone+order[1]))
 }
 
 func (t Trader) move(s *mesh.Session, from mesh.Entity, input, to string) (mesh.InputID, error) {

@@ -12,6 +12,7 @@ package confirm
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -31,6 +32,8 @@ type Confirm struct {
 	roomHasStore bool
 	// isReadOnly says that the node's own store has refused it.
 	isReadOnly bool
+	// testedAt is when the signaler was last asked for a sign of life.
+	testedAt time.Duration
 }
 
 // visit is the node's stay in a zone that has a ledger.

@@ -86,9 +86,30 @@ func (c *Confirm) isGone(z *visit, id peer.ID) bool {
 	f := z.fellows.Get(id)
 	if f == nil {
 		listing := c.st.Listing(z.Index)
-		return listing.Live && !c.isHeardOrListed(z, id) && c.st.Reached(listing.CompleteAt, "confirm: listing complete")
+		return listing.Live && !c.isHeardOrListed(z, id) && c.wasOnlineAt(listing.CompleteAt)
 	}
-	return f.hasDeparted || f.absentSince != 0 && c.st.Reached(f.absentSince+giveUpAfter, "confirm: give up on a fellow")
+	return f.hasDeparted || f.absentSince != 0 && c.wasOnlineAt(f.absentSince+giveUpAfter)
+}
+
+// testInterval is the least time between two tests of the signaler.
+const testInterval = time.Second
+
+// wasOnlineAt reports whether the signaler has answered something that was sent after a time, and so
+// whether the listings reach that far. A socket can be dead for many seconds before that is noticed.
+func (c *Confirm) wasOnlineAt(then time.Duration) bool {
+	if c.st.Signaler.AnsweredAsOf >= then {
+		return true
+	}
+	dueAt := then
+	if c.testedAt >= then {
+		dueAt = c.testedAt + testInterval
+	}
+	if c.st.Reached(dueAt, "confirm: test the signaler") {
+		c.testedAt = c.st.Now.Local
+		c.st.WakeBy(c.testedAt+testInterval, "confirm: test the signaler")
+		c.st.Post(state.TestSignaler{})
+	}
+	return false
 }
 
 // forgetFormerMembers drops the fellows that a confirmed entry has done without.

@@ -6,6 +6,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/zone"
 )
 
 // With no store, a ledger goes with its last holder, and its chests are full again while
@@ -15,13 +16,9 @@ import (
 const maxHandedOver = 512 << 10
 
 func (c *Confirm) handOver() {
-	i := slices.IndexFunc(c.st.Peers.Values(), func(p *state.Peer) bool { return p.HasPresence && !p.Suspected })
-	if i < 0 {
+	heir := c.heir()
+	if heir == nil {
 		return
-	}
-	heir := c.st.Peers.Values()[i]
-	if leader := c.st.Peers.Get(c.st.Lobby.Leadership.Leader.Peer); leader != nil && !leader.Suspected {
-		heir = leader // who is the likeliest to stay
 	}
 	held := slices.Clone(c.st.Cache)
 	for _, z := range c.zones.Values() {
@@ -39,6 +36,25 @@ func (c *Confirm) handOver() {
 			c.st.Send(heir.ID, part)
 		}
 	}
+}
+
+// heir prefers a peer whom the directory lists, since that is how the next host finds it. Of those
+// it prefers the leader, who is the likeliest to stay.
+func (c *Confirm) heir() (best *state.Peer) {
+	bestScore := 0
+	for _, p := range c.st.Peers.Values() {
+		score := 1
+		if slices.ContainsFunc(c.st.Zones.Keys(), func(z zone.Index) bool { return c.st.Listing(z).Has(p.ID) }) {
+			score += 2
+		}
+		if p.ID == c.st.Lobby.Leadership.Leader.Peer {
+			score++
+		}
+		if p.HasPresence && !p.Suspected && score > bestScore {
+			best, bestScore = p, score
+		}
+	}
+	return best
 }
 
 // isFollowed reports whether another member of the zone votes on the ledger, and so has it.

@@ -26,6 +26,8 @@ type term struct {
 	ballot ledger.Ballot
 	// isRecovered says that its tail has all that an earlier host may have confirmed.
 	isRecovered bool
+	// unanimousAt is when all whom it knew of had promised, if that had to do for a majority.
+	unanimousAt time.Duration
 	followers   ordered.Map[peer.ID, *follower]
 	deposit     deposit
 }

@@ -1,6 +1,7 @@
 package confirm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -129,8 +130,13 @@ func (c *Confirm) awaitedPromises(z *visit, tail []*ledger.Snapshot, hasPromised
 		}
 	}
 	// A room that has a store has nearly always had it, so nobody who is hidden by a cut socket has confirmed anything.
-	knowsEveryone := z.Firm || z.LedgerNeedsStore && z.isBlank() && listing.Current
-	return awaited, knowsEveryone && c.isUnanimous(z, awaited, hasPromised)
+	mayStartAtOnce := z.LedgerNeedsStore && z.isBlank() && listing.Current
+	if !z.Firm && !mayStartAtOnce || !c.isUnanimous(z, awaited, hasPromised) {
+		z.term.unanimousAt = 0
+		return awaited, false
+	}
+	z.term.unanimousAt = cmp.Or(z.term.unanimousAt, c.st.Now.Local)
+	return awaited, z.hasFollowed || mayStartAtOnce || c.wasOnlineAt(z.term.unanimousAt)
 }
 
 func (c *Confirm) prepare(z *visit, awaited []peer.ID, hasPromised func(peer.ID) bool) {
