@@ -67,6 +67,8 @@ func TestFirestoreSaves(t *testing.T) {
 	t.Run("friends play without each other", e.friends)
 	t.Run("a keeper's save is one whoever makes the room", e.kept)
 	t.Run("an owner plays with both releases", e.bothReleases)
+	t.Run("a group is saved whole", e.groups)
+	t.Run("a pack follows its player", e.packs)
 	t.Run("damage", e.damage)
 	t.Run("earlier stamps", e.earlierStamps)
 }
@@ -93,7 +95,7 @@ func TestABatchIsSavedThoughTheRulesMayLookUpOnlyTwentyDocuments(t *testing.T) {
 	for i := range 128 {
 		batch = append(batch, entity.Filed{Record: &entity.Record{ID: fmt.Sprint("crate-", i), Stamp: entity.Stamp{Counter: 1, Writer: peer.ID{5}}}})
 	}
-	if err := store.merge(t.Context(), store.owned(home), batch, new(skipped)); !errors.Is(err, entity.ErrReadOnly) {
+	if err := store.merge(t.Context(), store.owned(home), batch, nil, new(skipped)); !errors.Is(err, entity.ErrReadOnly) {
 		t.Fatalf("the emulator should refuse them in one commit: %v", err)
 	}
 	must(t, store.Save(t.Context(), home, batch))
@@ -101,6 +103,9 @@ func TestABatchIsSavedThoughTheRulesMayLookUpOnlyTwentyDocuments(t *testing.T) {
 		_, err := store.owned(home).record(filed.Record.ID).Get(t.Context())
 		must(t, err)
 	}
+	// The most that one entry of a ledger writes, and its head.
+	home.Name = "AWAY"
+	must(t, store.Replace(t.Context(), home, entity.Stamp{}, batch[:17]))
 }
 
 func (e emulator) conformance(t *testing.T) {

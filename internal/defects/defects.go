@@ -6,6 +6,8 @@ type defect struct {
 	// test names a seeded test of meshtest, for a defect that takes a rarer
 	// coincidence than chaos brings about in so few seeds.
 	test string
+	// game is the one of chaos's that catches it otherwise. Empty means doors.
+	game string
 }
 
 const splits = "TestInAThousandSplitsTheMainSideIsNeverUndone"
@@ -226,5 +228,47 @@ var defects = []defect{
 		right: " || !claims.SharesBirth(ls.st.Signaler.Claims)",
 		wrong: "",
 		test:  "TestPeersRefuseATicketOfAnEarlierRoom",
+	},
+	{
+		name:  "one-vote-is-enough",
+		file:  node + "confirm/majority.go",
+		right: "return 2*count > len(voters)",
+		wrong: "return count >= min(len(voters), 2) && count > 0",
+		game:  "trade",
+	},
+	{
+		name:  "timeout-refunds",
+		file:  node + "escrow/source.go",
+		right: "if awaitsFrame || !isRenewed &&",
+		wrong: "if last.verdict == nil && !m.Release && es.st.Now.Local >= last.sentAt+offerInterval { last.verdict = &wire.Verdict{Says: wire.ParcelRefused}; return }\nif awaitsFrame || !isRenewed &&",
+		game:  "trade",
+	},
+	{
+		name:  "target-forgets-in-30-s",
+		file:  "mesh/internal/ledger/escrow.go",
+		right: "		return mayForget\n",
+		wrong: "return mayForget || !a.IsReleased() && uint64(now.Milliseconds()) > h.Stamp.Counter+30_000\n",
+		game:  "trade",
+	},
+	{
+		name:  "group-split-over-saves",
+		file:  "mesh/internal/session/ledgers.go",
+		right: "err = l.shelf.replace(ctx, l.place.Room, m.Since.Stamp, l.batch(m))",
+		wrong: "batch := l.batch(m); n := min(len(batch), 2)\nif err = l.shelf.replace(ctx, l.place.Room, m.Since.Stamp, batch[:n]); err == nil { err = l.shelf.save(ctx, l.place.Room, batch[n:]) }",
+		game:  "trade",
+	},
+	{
+		name:  "takeover-drops-the-tail",
+		file:  node + "confirm/majority.go",
+		right: "hasPromised(id) && p.beats(best)",
+		wrong: "hasPromised(id) && p.beats(best) && false",
+		test:  "TestATakeoverFindsWhatWasConfirmedWithoutIt",
+	},
+	{
+		name:  "no-fence",
+		file:  node + "escrow/target.go",
+		right: "o.Clock < h.Fence",
+		wrong: "false",
+		test:  "TestAnOfferThatComesAfterItsParcelIsForgottenIsTurnedAway",
 	},
 }

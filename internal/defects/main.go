@@ -9,6 +9,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -65,13 +66,14 @@ func run(ctx context.Context, names []string) error {
 
 // checkControls runs without a defect: a seed that fails anyway would seem to catch them all.
 func checkControls(ctx context.Context, dir string, chosen []defect) error {
-	checked := map[string]bool{}
+	checked := map[defect]bool{}
 	for _, d := range chosen {
-		if checked[d.test] {
+		control := defect{test: d.test, game: d.game}
+		if checked[control] {
 			continue
 		}
-		checked[d.test] = true
-		c, err := firstCatch(ctx, dir, defect{test: d.test})
+		checked[control] = true
+		c, err := firstCatch(ctx, dir, control)
 		if err != nil {
 			return err
 		}
@@ -147,7 +149,7 @@ func firstCatch(ctx context.Context, dir string, d defect) (*catch, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"run", "-overlay", overlay, "./cmd/zonemesh", "chaos", "--fail-fast", "--seeds", strconv.Itoa(seeds)}
+	args := []string{"run", "-overlay", overlay, "./cmd/zonemesh", "chaos", "--game", cmp.Or(d.game, "doors"), "--fail-fast", "--seeds", strconv.Itoa(seeds)}
 	failure := chaosFailure
 	if d.test != "" {
 		args = []string{"test", "-overlay", overlay, "./mesh/meshtest", "-short", "-run", "^" + d.test + "$"}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -152,6 +153,22 @@ func TestTheNextHostFinishesWhatAMajorityHadAcceptedAndItsReplyArrives(t *testin
 		t.Errorf("the result is %+v", result)
 	}
 	s.expectCoins(cy, map[string]int64{"safe": 17, "box": 3})
+}
+
+// The heir has heard nothing of an entry that the other three accepted, and that its sender was told would last.
+func TestATakeoverFindsWhatWasConfirmedWithoutIt(t *testing.T) {
+	overSeeds(t, func(s *story, _ *rand.Rand) {
+		all := s.customers(mesh.Config{}, "ada", "bo", "cy", "di", "ed")
+		ada, bo := all[0], all[1]
+		s.intercept(func(from, to *sim.Peer, m wire.Message) bool {
+			propose, is := m.(*wire.Propose)
+			return !is || from != ada.machine || to != bo.machine && len(propose.Entries) > 0
+		})
+		ada.pays("safe", "Share", 3, "box")
+		ada.Crash()
+		s.settle()
+		s.expectCoins(bo, map[string]int64{"safe": 17, "box": 3})
+	}, safes)
 }
 
 func TestAHostIsNotDeposedForAStoreThatIsDown(t *testing.T) {

@@ -2,6 +2,7 @@ package meshtest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -92,29 +93,30 @@ func TestAParcelWhoseVerdictIsLostForMinutesArrivesOnce(t *testing.T) {
 }
 
 func TestAnOfferThatComesAfterItsParcelIsForgottenIsTurnedAway(t *testing.T) {
-	s := newBank(t)
-	ada := s.customers(mesh.Config{}, "ada")[0]
-	bo := s.customer("bo", mesh.Config{}, cellar)
-	var first *wire.Offer
-	isReplayed := false
-	s.intercept(func(_, _ *sim.Peer, m wire.Message) bool {
-		switch offer, is := m.(*wire.Offer); {
-		case is && first == nil:
-			first = new(*offer)
-		case is && !isReplayed && offer.ID != first.ID:
-			*offer, isReplayed = *first, true
+	overSeeds(t, func(s *story, _ *rand.Rand) {
+		ada := s.customers(mesh.Config{}, "ada")[0]
+		bo := s.customer("bo", mesh.Config{}, cellar)
+		var first *wire.Offer
+		isReplayed := false
+		s.intercept(func(_, _ *sim.Peer, m wire.Message) bool {
+			switch offer, is := m.(*wire.Offer); {
+			case is && first == nil:
+				first = new(*offer)
+			case is && !isReplayed && offer.ID != first.ID:
+				*offer, isReplayed = *first, true
+			}
+			return true
+		})
+		ada.pays("safe", "Remit", 2, "vault")
+		s.Run(time.Minute)
+		bo.pays("vault", "Share", 0, "vault")
+		ada.pays("safe", "Remit", 1, "vault")
+		s.settle()
+		s.expectCoins(bo, map[string]int64{"vault": 48})
+		if !isReplayed {
+			s.t.Error("the first offer wasn't sent again")
 		}
-		return true
-	})
-	ada.pays("safe", "Remit", 2, "vault")
-	s.Run(time.Minute)
-	bo.pays("vault", "Share", 0, "vault")
-	ada.pays("safe", "Remit", 1, "vault")
-	s.settle()
-	s.expectCoins(bo, map[string]int64{"vault": 48})
-	if !isReplayed {
-		t.Error("the first offer wasn't sent again")
-	}
+	}, safes)
 }
 
 func TestAParcelThatHasWaitedLongIsStillTaken(t *testing.T) {

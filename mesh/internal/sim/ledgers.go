@@ -156,10 +156,13 @@ func (p *Peer) confirmEntry(b *book, e *entry) {
 	if e.isConfirmed {
 		return
 	}
-	switch wins := e.Compare(b.confirmed.Version) > 0; {
+	wins := e.Compare(b.confirmed.Version) > 0
+	switch {
 	case e.descendsFrom(b.confirmed):
 	case e.store != nil && b.confirmed.store != nil && e.store.isSameAs(b.confirmed.store):
 		s.violate("%s's store confirmed two histories of the ledger of %q", p.Name(), b.key.zone)
+	case s.hasGoneWithItsHolders(b):
+		wins, s.audit.IsExempt = true, true
 	case wins:
 		s.checkLoss(p, b, b.confirmed, e)
 	default:
@@ -172,7 +175,7 @@ func (p *Peer) confirmEntry(b *book, e *entry) {
 			s.violate("%s confirmed an input to %q that its sender was told was refused", p.Name(), fresh.Written[0].ID)
 		}
 	}
-	if e.Compare(b.confirmed.Version) > 0 {
+	if wins {
 		b.confirmed, b.held = e, nil
 		s.checkBalance()
 	}

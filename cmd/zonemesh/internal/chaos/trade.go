@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"time"
 
@@ -275,8 +274,13 @@ func (t *trading) checkSave(want market.Census) error {
 		sessions = append(sessions, p.Session)
 	}
 	found, err := t.awaitCensus(sim, sessions)
-	if err == nil && !reflect.DeepEqual(found, want) {
-		return errors.New("the save doesn't have each item where the players last saw it")
+	if err != nil {
+		return err
 	}
-	return err
+	for item := range market.Items {
+		if !slices.Equal(found[item], want[item]) {
+			return fmt.Errorf("the save has item %d in %v, and the players last saw it in %v", item, found[item], want[item])
+		}
+	}
+	return nil
 }

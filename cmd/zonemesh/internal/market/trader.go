@@ -39,7 +39,7 @@ func (t Trader) Act(s *mesh.Session) (mesh.InputID, error) {
 	case roll < 17:
 		return t.move(s, e, "Send", pick(t, near).ID)
 	}
-	return t.HandOver(s, int(s.World().Index(e.Zone)))
+	return t.move(s, e, "Hand", chest(int(s.World().Index(e.Zone))*chestsPerZone+t.Random.IntN(chestsPerZone)))
 }
 
 // HandOver moves an item from one chest of a zone to another.

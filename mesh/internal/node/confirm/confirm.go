@@ -105,9 +105,9 @@ func (c *Confirm) receive(from peer.Info, m wire.Message) {
 		if !m.Deposit {
 			c.receiveCopy(p, m)
 		}
-	case *wire.Recopy:
+	case *wire.WantCopy:
 		if held := c.shared(m.Zone); held != nil {
-			c.sendCopy(p, held, ledger.Version{})
+			c.sendCopy(p, held, m.Since)
 		}
 	case *wire.Bye:
 		if m.Leaving {
@@ -160,8 +160,12 @@ func (c *Confirm) adopt(index zone.Index, s *ledger.Snapshot) {
 		return
 	}
 	isInLog := held.Ledger.Adopt(s)
-	if z := c.zones.Get(index); z != nil && z.term != nil && !isInLog {
+	switch z := c.zones.Get(index); {
+	case z == nil:
+	case z.term != nil && !isInLog:
 		c.dropTerm(z)
+	case !isInLog || s.Stamp.Writer != z.Host:
+		z.greeted = peer.ID{} // the host may not have it
 	}
 	c.announce(held, false)
 }
@@ -171,6 +175,11 @@ func (c *Confirm) announce(held *state.Replica, isOwn bool) {
 	if z := c.zones.Get(held.Zone); z != nil {
 		c.st.ShowLedger(z.Zone)
 		z.forgetFormerMembers(c.st)
+	}
+	if z := c.zones.Get(held.Zone); z != nil && z.term != nil {
+		for _, f := range z.term.followers.Values() {
+			f.notBefore = 0 // it may have been what this node has just learnt that put the follower ahead
+		}
 	}
 	c.st.Post(state.LedgerConfirmed{Zone: held.Zone, Snapshot: held.Ledger.Confirmed, IsOwn: isOwn})
 	c.st.ReviewNow()

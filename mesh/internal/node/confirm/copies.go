@@ -12,15 +12,14 @@ import (
 // busyBacklog is the backlog at which a link gets no copy and no entries, so that neither can make a queue grow.
 const busyBacklog = 256 << 10
 
-// sendCopy reports whether the link could take it.
-func (c *Confirm) sendCopy(to *state.Peer, held *state.Replica, since ledger.Version) bool {
+// sendCopy leaves it to the peer to ask again, if the link is busy.
+func (c *Confirm) sendCopy(to *state.Peer, held *state.Replica, since ledger.Version) {
 	if to.Backlog >= busyBacklog {
-		return false
+		return
 	}
 	for _, part := range wire.CopyOf(held.Zone, held.Ledger.Confirmed, since).Parts(wire.BatchBytes) {
 		c.st.Send(to.ID, part)
 	}
-	return true
 }
 
 func (c *Confirm) receiveCopy(from *state.Peer, part *wire.Copy) {
@@ -50,7 +49,7 @@ func (c *Confirm) receiveCopy(from *state.Peer, part *wire.Copy) {
 	}
 	switch s := base.Next(m.Head, m.Records); {
 	case s.Sum != m.Head.Sum && !isWhole:
-		c.st.Send(from.ID, &wire.Recopy{Zone: m.Zone}) // this node's history isn't the sender's
+		c.st.Send(from.ID, &wire.WantCopy{Zone: m.Zone}) // this node's history isn't the sender's
 	case s.Sum != m.Head.Sum || !held.FitLedger(m.Records) || !isWithinLimits(s):
 		c.st.Drop(stats.Malformed)
 	case isNew:

@@ -60,14 +60,6 @@ func (c *Confirm) follow(host *state.Peer, index zone.Index, ballot ledger.Ballo
 	return held
 }
 
-// fallOutOfStep has the host begin again. If it is the one who is behind, it gets a copy first.
-func (c *Confirm) fallOutOfStep(host *state.Peer, held *state.Replica, hostHas ledger.Version) {
-	if held.LedgerVersion().Compare(hostHas) > 0 {
-		c.sendCopy(host, held, hostHas)
-	}
-	c.vote(host, held, wire.IsOutOfStep)
-}
-
 func (c *Confirm) promise(host *state.Peer, m *wire.Prepare) {
 	held := c.follow(host, m.Zone, m.Ballot)
 	if held == nil || host.Backlog >= busyBacklog {
@@ -77,7 +69,7 @@ func (c *Confirm) promise(host *state.Peer, m *wire.Prepare) {
 	if held.LedgerVersion() == m.Confirmed {
 		c.vote(host, held, wire.Promises)
 	} else {
-		c.fallOutOfStep(host, held, m.Confirmed)
+		c.vote(host, held, wire.IsOutOfStep)
 	}
 }
 
@@ -89,7 +81,7 @@ func (c *Confirm) accept(host *state.Peer, m *wire.Propose) {
 	log := held.Ledger
 	depth, hasBase := log.Depth(m.Base)
 	if !hasBase || !m.First && (log.Accepted != m.Ballot || depth != len(log.Tail)) {
-		c.fallOutOfStep(host, held, m.Confirmed)
+		c.vote(host, held, wire.IsOutOfStep)
 		return
 	}
 	entries, ok := c.decode(held, log.At(depth), m.Entries)

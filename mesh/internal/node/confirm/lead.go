@@ -245,7 +245,8 @@ func (c *Confirm) countVote(from *state.Peer, m *wire.Vote) {
 		case -1:
 			f.lacks = &m.Confirmed
 		case 1:
-			f.notBefore = f.askedAt + askAgainAfter // its copy is on its way, or wasn't believed
+			f.notBefore = f.askedAt + askAgainAfter // its copy may not be believed
+			c.st.Send(from.ID, &wire.WantCopy{Zone: z.Index, Since: log.Confirmed.Version})
 		}
 	case wire.HoldsNothing:
 	}

@@ -136,7 +136,10 @@ func (c *Confirm) awaitedPromises(z *visit, tail []*ledger.Snapshot, hasPromised
 		return awaited, false
 	}
 	z.term.unanimousAt = cmp.Or(z.term.unanimousAt, c.st.Now.Local)
-	return awaited, z.hasFollowed || mayStartAtOnce || c.wasOnlineAt(z.term.unanimousAt)
+	if z.hasFollowed || mayStartAtOnce {
+		return awaited, true
+	}
+	return awaited, listing.Live && c.wasOnlineAt(max(z.term.unanimousAt, listing.CompleteAt))
 }
 
 func (c *Confirm) prepare(z *visit, awaited []peer.ID, hasPromised func(peer.ID) bool) {
@@ -172,7 +175,9 @@ func (c *Confirm) changeVoters(z *visit) {
 		d.Voters = voters
 	}
 	isAccountedFor := func(id peer.ID) bool { return slices.Contains(voters, id) || c.isInTouch(id) || z.hasDeparted(id) }
-	d.IsUpkeep, d.IsBet = true, !c.isMajority(log.Tip().Voters, isAccountedFor)
+	d.IsBet = !c.isMajority(log.Tip().Voters, isAccountedFor)
+	// Changes that are yet to be confirmed rest on the bet too.
+	d.IsUpkeep = !d.IsBet || log.Tip().Change == log.Confirmed.Change
 	_ = c.st.AddEntry(z.Zone, d, entity.InputID{}) // it writes nothing, so it passes no limit
 }
 

@@ -263,9 +263,11 @@ func (c *Custody) wasWritten(e state.LedgerWritten) {
 		c.shareFound(w, e)
 	default:
 		answer.Outcome = wire.Stored
-		c.keepUp(w.deposit)
 	}
 	c.st.Send(w.from, answer)
+	if answer.Outcome == wire.Stored {
+		c.keepUp(w.deposit)
+	}
 }
 
 // shareFound gives this node and the depositor what the store turned out to have.
@@ -279,15 +281,16 @@ func (c *Custody) shareFound(w write, e state.LedgerWritten) {
 	}
 }
 
-// keepUp brings a kept zone up to what was just stored, so that the next host can pull it.
+// keepUp brings this node's own copy up to what was just stored. The host who made the deposit may never hear of that.
 func (c *Custody) keepUp(m *wire.Copy) {
-	kept := c.st.Kept.Get(m.Zone)
-	if kept == nil {
+	held := c.st.Held(m.Zone)
+	if held == nil || held.LedgerVersion().Compare(m.Head.Version) >= 0 {
 		return
 	}
-	if s := kept.Replica.Ledger.Confirmed.Next(m.Head, m.Records); s.Sum == m.Head.Sum {
+	if s := held.Ledger.Confirmed.Next(m.Head, m.Records); s.Sum == m.Head.Sum {
 		c.st.Post(state.LedgerFound{Zone: m.Zone, Snapshot: s})
-	} else {
-		c.reread(c.reads.Get(m.Zone))
+	} else if r := c.reads.Get(m.Zone); r != nil {
+		r.isNeeded, r.isAsked = true, false
+		c.st.ReviewNow()
 	}
 }

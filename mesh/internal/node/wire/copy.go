@@ -66,14 +66,22 @@ func (m Copy) Parts(bytes int) (parts []*Copy) {
 	return parts
 }
 
-// Recopy asks for a whole Copy, since the last didn't fit what the sender holds.
+// WantCopy asks for a Copy. One that didn't fit what the sender holds is asked for again, whole.
 //
-//	u16 Zone
-type Recopy struct{ Zone zone.Index }
+//	u16 Zone, version Since
+type WantCopy struct {
+	Zone  zone.Index
+	Since ledger.Version
+}
 
-func (*Recopy) kind() kind        { return kindRecopy }
-func (m *Recopy) write(w *writer) { w.zone(m.Zone) }
-func (m *Recopy) read(r *reader)  { m.Zone = r.zone() }
+func (*WantCopy) kind() kind { return kindWantCopy }
+
+func (m *WantCopy) write(w *writer) {
+	w.zone(m.Zone)
+	w.version(m.Since)
+}
+
+func (m *WantCopy) read(r *reader) { m.Zone, m.Since = r.zone(), r.version() }
 
 // maxAssembled limits the bytes of one peer's copies that are yet to be completed.
 const maxAssembled = 8 << 20

@@ -42,7 +42,7 @@ const (
 	kindPropose
 	kindVote
 	kindCopy
-	kindRecopy
+	kindWantCopy
 	kindDeposited
 	kindOffer
 	kindVerdict
@@ -114,8 +114,8 @@ func Decode(b []byte) (Message, error) {
 		m = &Vote{}
 	case kindCopy:
 		m = &Copy{}
-	case kindRecopy:
-		m = &Recopy{}
+	case kindWantCopy:
+		m = &WantCopy{}
 	case kindDeposited:
 		m = &Deposited{}
 	case kindOffer:
