@@ -246,9 +246,11 @@ var defects = []defect{
 	{
 		name:  "target-forgets-in-30-s",
 		file:  "mesh/internal/ledger/escrow.go",
-		right: "		return mayForget\n",
-		wrong: "return mayForget || !a.IsReleased() && uint64(now.Milliseconds()) > h.Stamp.Counter+30_000\n",
-		game:  "trade",
+		right: "isCrowded := len(h.Arrivals) >= MaxArrivals",
+		wrong: `for i, a := range h.Arrivals { if a.ReleasedAt == 0 { h.Arrivals[i].ReleasedAt = now.Truncate(time.Millisecond) } }
+			h.Arrivals = slices.DeleteFunc(h.Arrivals, func(a Arrival) bool { return !a.IsReleased() && now > a.ReleasedAt+30*time.Second })
+			isCrowded := len(h.Arrivals) >= MaxArrivals`,
+		test: "TestAParcelWhoseVerdictIsLostForMinutesArrivesOnce",
 	},
 	{
 		name:  "group-split-over-saves",

@@ -74,22 +74,24 @@ func TestWhoeverHostsNextCarriesATransferOn(t *testing.T) {
 }
 
 func TestAParcelWhoseVerdictIsLostForMinutesArrivesOnce(t *testing.T) {
-	s := newBank(t)
-	ada := s.customers(mesh.Config{}, "ada")[0]
-	bo := s.customer("bo", mesh.Config{}, cellar)
-	s.intercept(func(_, _ *sim.Peer, m wire.Message) bool {
-		_, isVerdict := m.(*wire.Verdict)
-		return !isVerdict
-	})
-	ada.pays("safe", "Remit", 2, "vault")
-	for range 4 {
-		s.Run(30 * time.Second)
-		bo.pays("vault", "Share", 0, "vault") // which is when a ledger forgets things
-	}
-	s.net.Tamper = nil
-	s.Run(5 * time.Second)
-	s.expectCoins(ada, map[string]int64{"safe": 18})
-	s.expectCoins(bo, map[string]int64{"vault": 47})
+	overSeeds(t, func(s *story, _ *rand.Rand) {
+		s.Conserve(coinRule)
+		ada := s.customers(mesh.Config{}, "ada")[0]
+		bo := s.customer("bo", mesh.Config{}, cellar)
+		s.intercept(func(_, _ *sim.Peer, m wire.Message) bool {
+			_, isVerdict := m.(*wire.Verdict)
+			return !isVerdict
+		})
+		ada.pays("safe", "Remit", 2, "vault")
+		for range 4 {
+			s.Run(30 * time.Second)
+			bo.pays("vault", "Share", 0, "vault") // which is when a ledger forgets things
+		}
+		s.net.Tamper = nil
+		s.Run(5 * time.Second)
+		s.expectCoins(ada, map[string]int64{"safe": 18})
+		s.expectCoins(bo, map[string]int64{"vault": 47})
+	}, safes)
 }
 
 func TestAnOfferThatComesAfterItsParcelIsForgottenIsTurnedAway(t *testing.T) {
