@@ -21,6 +21,9 @@
 // one with the greater [Stamp] wins whole, so an entity is never half of two
 // histories.
 //
+// A class that holds things of value is Confirmed. Its handlers move them with [Tx.With] and
+// [Tx.Transfer], and none is ever doubled or lost.
+//
 // The package is pure. Games use classes, values and [Tx]; records and
 // [Def.Apply] are there for the session and for each [Store].
 package entity

@@ -138,7 +138,8 @@ func isSameState(a, b entity.Filed) bool {
 
 // erased returns the nearest thing to no record, since a store deletes none.
 func erased(f entity.Filed) entity.Filed {
-	return entity.Filed{Record: &entity.Record{ID: f.ID, Birth: f.Birth, Gone: f.Birth != nil, Version: f.Version}, Zone: f.Zone}
+	isGone := f.Birth != nil && !entity.IsOfPlayer(f.ID) // a player's own returns to its defaults
+	return entity.Filed{Record: &entity.Record{ID: f.ID, Birth: f.Birth, Gone: isGone, Version: f.Version}, Zone: f.Zone}
 }
 
 func write(ctx context.Context, store entity.Store, room entity.Room, records []entity.Filed) error {

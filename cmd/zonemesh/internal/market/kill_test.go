@@ -176,12 +176,14 @@ func TestEveryItemIsInOnePlaceHoweverTheProcessesAreKilled(t *testing.T) {
 		if victims[0] == ada {
 			inEscrow += checkSave(t, folder, *ada.player.Load())
 		}
+		began := time.Now()
 		for _, p := range victims {
 			p.start()
 		}
 		for _, p := range victims {
 			p.awaitTrade(1)
 		}
+		t.Logf("kill %d: %d processes traded again after %v", round+1, len(victims), time.Since(began).Round(time.Millisecond))
 	}
 	kill(all...)
 	inEscrow += checkSave(t, folder, *ada.player.Load())

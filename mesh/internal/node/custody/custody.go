@@ -13,6 +13,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/backoff"
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
@@ -120,8 +121,7 @@ func (c *Custody) hasStoreFor(z zone.Index) bool {
 func (c *Custody) place(z zone.Index) state.LedgerPlace {
 	place := state.LedgerPlace{Zone: z, Room: c.st.Room(), IsPrivate: c.st.IsPrivate(z)}
 	if place.IsPrivate {
-		// No room's name has a space.
-		place.Room.Name, place.Room.Owner = "of "+c.st.OwnEntity(), c.st.Self.Player
+		place.Room.Name, place.Room.Owner = signaling.NormalRoom(c.st.OwnEntity()), c.st.Self.Player
 	}
 	return place
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"math"
 	"os"
 	"reflect"
@@ -24,13 +25,17 @@ import (
 
 const today = 1_800_000_000 * time.Second
 
-// vectors reads the file of hex vectors, which was written from the
+// vectors reads the files of hex vectors, which were written from the
 // specification and not by this package.
 func vectors(t testing.TB) map[string][]byte {
 	t.Helper()
-	text, err := os.ReadFile("../../../../testdata/wire/v1.txt")
-	if err != nil {
-		t.Fatal(err)
+	var text []byte
+	for _, version := range []string{"v1", "v2"} {
+		more, err := os.ReadFile("../../../../testdata/wire/" + version + ".txt")
+		if err != nil {
+			t.Fatal(err)
+		}
+		text = append(text, more...)
 	}
 	all, name := map[string][]byte{}, ""
 	for line := range strings.Lines(string(text)) {
@@ -106,7 +111,9 @@ func TestControlMessagesMatchTheVectors(t *testing.T) {
 	// The zeros that a sender leaves out.
 	nobody := make([]byte, len(peer.ID{}))
 	optional := map[string][]byte{"profile": {0}, "presence": {0, 0}, "pull": nobody, "pull-keep": nobody, "pull-download": nobody}
-	for name, m := range messages() {
+	written := messages()
+	maps.Copy(written, ledgerMessages())
+	for name, m := range written {
 		want := all[name]
 		if got := Append(nil, m); !bytes.Equal(got, want) {
 			t.Errorf("%s encodes as\n%x, want\n%x", name, got, want)
