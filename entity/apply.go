@@ -169,15 +169,13 @@ func (tx *Tx) run(handle Handler) (c Commit, err error) {
 }
 
 // buryIfGone makes a tombstone of an entity that was despawned. Its receipts stay, so that a
-// retry of this input is still answered "applied". One that a refund may bring back keeps its attributes.
+// retry of this input is still answered "applied".
 func (tx *Tx) buryIfGone() {
 	r := tx.record
 	if !r.Gone {
 		return
 	}
-	if tx.def.Class.Receive == nil {
-		r.Attributes = slices.DeleteFunc(r.Attributes, tx.isLeftOutOfTombstone)
-	}
+	r.Attributes = slices.DeleteFunc(r.Attributes, tx.isLeftOutOfTombstone)
 	r.Fired, r.Tied = nil, nil
 	r.Pending = slices.DeleteFunc(r.Pending, func(o Output) bool { return o.Target == r.ID })
 }

@@ -69,7 +69,7 @@ func (tx *Tx) Transfer(target string, parcel Value) {
 }
 
 // IsRefund reports, in a Receive handler, whether the parcel is one of the entity's own that
-// [Tx.Source] has refused. A refund brings a despawned entity back. One that the
+// [Tx.Source] has refused. A refund brings a despawned entity back, with its class's defaults. One that the
 // handler refuses too stays in escrow, and is tried again.
 func (tx *Tx) IsRefund() bool { return tx.in.Name == effects.Refund }
 
@@ -82,8 +82,18 @@ func (d *Def) receive(r *Record, in Input, h Host) (Commit, error) {
 		return Commit{}, ErrGone
 	}
 	tx := d.begin(r, in, h)
-	tx.record.Gone = false
+	if r.Gone {
+		tx.revive()
+	}
 	return tx.run(d.Class.Receive)
+}
+
+// revive gives an entity its class's defaults. What it held when it was despawned went with it, or is in the parcel.
+func (tx *Tx) revive() {
+	tx.record.Gone, tx.record.Attributes = false, nil
+	for name := range tx.def.Attributes {
+		tx.record.set(name, tx.def.Class.Attributes[name])
+	}
 }
 
 const playerPrefix = SpawnPrefix + "player-"

@@ -26,6 +26,7 @@ type Tx struct {
 	Values
 	before *Record
 	*handling
+	_ [0]func() // it was released as a type that can't be compared
 }
 
 // handling is one run of a handler, which the entities of a group share.

@@ -63,6 +63,7 @@ func TestEverySnippetInTheDocsCompiles(t *testing.T) {
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	for page, text := range pages(t) {
+		text = regexp.MustCompile("(?s)```.*?```").ReplaceAllString(text, "") // a call of a generic function looks like a link
 		for _, link := range regexp.MustCompile(`(?:\]\(|src=")([^:#)"]*)(?:#([\w-]+))?[)"]`).FindAllStringSubmatch(text, -1) {
 			target := page
 			if link[1] != "" {

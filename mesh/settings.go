@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/lobby"
@@ -100,7 +99,7 @@ func (c Config) settings() (session.Settings, error) {
 
 // protocolOf returns the earliest protocol that serves a world.
 func protocolOf(w *world.World) int {
-	if hasConfirmedClass(w) {
+	if state.HasLedgers(w) {
 		return wire.Version2
 	}
 	for class := range w.Classes() {
@@ -113,15 +112,11 @@ func protocolOf(w *world.World) int {
 	return wire.Version
 }
 
-func hasConfirmedClass(w *world.World) bool {
-	return slices.ContainsFunc(slices.Collect(w.Classes()), func(class *entity.Class) bool { return class.Confirmed })
-}
-
 // checkStores says why they don't suit the world.
 func (c Config) checkStores() error {
 	_, confirms := c.Store.(entity.ConfirmingStore)
 	switch {
-	case c.Store != nil && !confirms && hasConfirmedClass(c.World):
+	case c.Store != nil && !confirms && state.HasLedgers(c.World):
 		return errors.New("the world has a Confirmed class, so its Store must be an entity.ConfirmingStore")
 	case c.PlayerStore != nil && !c.World.Players().OwnStore:
 		return errors.New("a PlayerStore is for a world whose Players have OwnStore")

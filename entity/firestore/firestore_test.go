@@ -103,9 +103,9 @@ func TestABatchIsSavedThoughTheRulesMayLookUpOnlyTwentyDocuments(t *testing.T) {
 		_, err := store.owned(home).record(filed.Record.ID).Get(t.Context())
 		must(t, err)
 	}
-	// The most that one entry of a ledger writes, and its head.
+	// The most that one entry of a ledger writes, with its head and the origin.
 	home.Name = "AWAY"
-	must(t, store.Replace(t.Context(), home, entity.Stamp{}, batch[:17]))
+	must(t, store.Replace(t.Context(), home, entity.Stamp{}, batch[:18]))
 }
 
 func (e emulator) conformance(t *testing.T) {

@@ -49,7 +49,7 @@ var defects = []defect{
 	{
 		name:  "cache-not-listed",
 		file:  node + "replica/cache.go",
-		right: "st.Post(state.Cached{Replica: z.Replica})",
+		right: "r.st.Post(state.Cached{Replica: replica})",
 		wrong: "",
 	},
 	{
@@ -85,8 +85,8 @@ var defects = []defect{
 	{
 		name:  "tombstone-not-served",
 		file:  node + "repair/serve.go",
-		right: "ours[b] != theirs[b] {",
-		wrong: "ours[b] != theirs[b] && !rec.Gone {",
+		right: "ours[b] != theirs[b] && !held.IsInLedger(rec) {",
+		wrong: "ours[b] != theirs[b] && !held.IsInLedger(rec) && !rec.Gone {",
 	},
 	{
 		name:  "last-arrival-wins",

@@ -45,7 +45,7 @@ type Audit struct {
 	// Duplicated and Destroyed are the most items that there have been too many, and too few; see [Sim.Conserve].
 	Duplicated, Destroyed int
 	// Exempt says that something confirmed was lost, in a way that only a store could have prevented: each peer
-	// that held it had gone, or was long out of the signaler's reach. Items aren't counted after that.
+	// that held it had gone or was long out of the signaler's reach, or a save came later. Items aren't counted after that.
 	Exempt bool
 }
 

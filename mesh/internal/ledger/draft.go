@@ -9,8 +9,8 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
-// MaxWritten limits the records of one entry, a group and its spawns together. With the head and
-// a room's claim, they stay within the 20 documents that Firestore's rules may look up for a commit.
+// MaxWritten limits the records of one entry, a group and its spawns together. With the head, the
+// origin and a room's claim, they stay within the 20 documents that Firestore's rules may look up for a commit.
 const MaxWritten = 16
 
 // Draft is an entry in the making. Its head is an unshared copy of the tip's.
@@ -22,13 +22,13 @@ type Draft struct {
 	IsUpkeep, IsBet bool
 
 	base *Snapshot
-	now  time.Duration
 }
 
 // Draft begins the next entry at a room time.
 func (l *Log) Draft(now time.Duration) *Draft {
 	base := l.Tip()
-	d := &Draft{Head: base.Head, base: base, now: now.Truncate(time.Millisecond)}
+	d := &Draft{Head: base.Head, base: base}
+	d.At = now.Truncate(time.Millisecond)
 	d.Clock = max(d.Clock+1, uint64(max(now.Milliseconds(), 0)))
 	d.Voters = slices.Clone(d.Voters)
 	d.Escrows = slices.Clone(d.Escrows)
@@ -40,7 +40,7 @@ func (l *Log) Draft(now time.Duration) *Draft {
 
 // Reply notes a handler's answer to an input. The oldest make room for it.
 func (d *Draft) Reply(to entity.InputID, data string) {
-	d.Replies = append(d.Replies, Reply{Input: to, Data: data, At: d.now})
+	d.Replies = append(d.Replies, Reply{Input: to, Data: data, At: d.At})
 	for d.ReplyBytes() > MaxReplyBytes {
 		d.Replies = d.Replies[1:]
 	}
@@ -49,14 +49,14 @@ func (d *Draft) Reply(to entity.InputID, data string) {
 // Release notes that the source of an arrival has settled its escrow.
 func (d *Draft) Release(id, settledAt uint64) {
 	if a := d.Arrival(id); a != nil {
-		a.SettledAt, a.ReleasedAt = settledAt, d.now
+		a.Clock, a.ReleasedAt = settledAt, d.At
 	}
 }
 
 // Add stamps a draft and adds it to the tail, or says which limit it would pass. Its counter passes
 // every one that the writer has used, so an entry that was dropped lends its stamp to no other.
 func (l *Log) Add(d *Draft, writer peer.ID) error {
-	counter := max(d.Stamp.Counter+1, l.used+1, uint64(max(d.now.Milliseconds(), 0)))
+	counter := max(d.Stamp.Counter+1, l.used+1, uint64(max(d.At.Milliseconds(), 0)))
 	for _, r := range d.Written {
 		// An edit of the map can bring a record from another zone's ledger.
 		if was := d.base.Get(r.ID); was != nil {
@@ -77,6 +77,8 @@ func (l *Log) Add(d *Draft, writer peer.ID) error {
 		return fmt.Errorf("the zone is at its limit of %d bytes of Confirmed entities", MaxBytes)
 	case d.HasTooManyEscrows():
 		return fmt.Errorf("the zone is at its limit of %d parcels in escrow, or %d bytes of them", MaxEscrows, MaxEscrowBytes)
+	case d.Check() != nil:
+		return fmt.Errorf("the zone's ledger can't take it: %w", d.Check())
 	}
 	l.Tail, l.used = append(l.Tail, next), counter
 	return nil
@@ -97,7 +99,7 @@ func (d *Draft) rank() {
 }
 
 // abandonReleases makes room by dropping the oldest escrows that are settled. Their targets
-// are long out of reach, and will keep a few bytes for each.
+// are long out of reach, and keep the arrivals until they need the room too.
 func (d *Draft) abandonReleases() {
 	for d.HasTooManyEscrows() {
 		oldest := slices.IndexFunc(d.Escrows, func(e Escrow) bool { return !e.IsOpen() })

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -30,8 +31,8 @@ type Escrow struct {
 	// Room is the one that the parcel was sent to, from an entity that goes from room to room.
 	Room   string
 	Parcel string
-	// SettledAt is the ledger's Clock when the verdict was taken in, or zero while the escrow is open.
-	SettledAt uint64
+	// MadeAt is the ledger's Clock when the parcel left. SettledAt is that when the verdict was taken in, or zero while the escrow is open.
+	MadeAt, SettledAt uint64
 }
 
 // IsOpen reports whether the escrow still holds its parcel.
@@ -45,20 +46,20 @@ func (e Escrow) Settled(at uint64) Escrow {
 
 // Size is a little more than it takes in a save.
 func (e Escrow) Size() int {
-	return 80 + len(e.Source) + len(e.Target) + len(e.Zone) + len(e.Room) + len(e.Parcel)
+	return 96 + len(e.Source) + len(e.Target) + len(e.Zone) + len(e.Room) + len(e.Parcel)
 }
 
 // Arrival is a target's verdict on a parcel, which it keeps until the source has taken that in.
 type Arrival struct {
 	ID      uint64
 	Refused bool
-	// SettledAt is the escrow's, once the source has said so. That was at the room time ReleasedAt.
-	SettledAt  uint64
+	// Clock is the escrow's MadeAt, and then its SettledAt once the source has said that. It did so at the room time ReleasedAt.
+	Clock      uint64
 	ReleasedAt time.Duration
 }
 
 // IsReleased reports whether the source has taken the verdict in.
-func (a Arrival) IsReleased() bool { return a.SettledAt != 0 }
+func (a Arrival) IsReleased() bool { return a.ReleasedAt != 0 }
 
 // Escrow returns the one with an ID, or nil.
 func (h *Head) Escrow(id uint64) *Escrow {
@@ -103,8 +104,24 @@ func (h *Head) forgetArrivals(now time.Duration) {
 	h.Arrivals = slices.DeleteFunc(h.Arrivals, func(a Arrival) bool {
 		mayForget := a.IsReleased() && (isCrowded || now >= a.ReleasedAt+arrivalLinger)
 		if mayForget {
-			h.Fence = max(h.Fence, a.SettledAt)
+			h.Fence = max(h.Fence, a.Clock)
 		}
 		return mayForget
 	})
+	if len(h.Arrivals) >= MaxArrivals {
+		h.forgetAbandonedArrival(now)
+	}
+}
+
+// abandonedAfter is the age at which an unreleased arrival gives way to a new one.
+const abandonedAfter = time.Hour
+
+// forgetAbandonedArrival drops the oldest, whose source has most likely gone for good: a player
+// with a store of their own, or a room. Should that be back, the horizon keeps its parcel in escrow.
+func (h *Head) forgetAbandonedArrival(now time.Duration) {
+	oldest := slices.MinFunc(h.Arrivals, func(a, b Arrival) int { return cmp.Compare(a.Clock, b.Clock) })
+	if oldest.Clock <= uint64(max((now-abandonedAfter).Milliseconds(), 0)) {
+		h.Horizon = max(h.Horizon, oldest.Clock)
+		h.Arrivals = slices.DeleteFunc(h.Arrivals, func(a Arrival) bool { return a == oldest })
+	}
 }

@@ -23,7 +23,7 @@ const (
 	MaxRecords = 8192 // the zone's own limits are lower
 	MaxBytes   = 1 << 20
 	MaxVoters  = 256
-	// MaxCounter leaves room for any number of further entries.
+	// MaxCounter is far beyond any that a clock gives.
 	MaxCounter = 1 << 62
 )
 
@@ -59,6 +59,11 @@ type Head struct {
 	// Clock rises with each entry. Fence is the highest that a source's clock read when it released an
 	// arrival that has since been forgotten. An offer from before that could be of the same parcel.
 	Clock, Fence uint64
+	// Horizon is the highest Clock at which an escrow was made whose arrival has been forgotten unreleased.
+	// Nobody can tell any more whether a parcel that old has been taken.
+	Horizon uint64
+	// At is the room time of the last entry. The records that had expired by then are left out.
+	At time.Duration
 	// NextBet becomes the Bet with the next change.
 	NextBet uint64
 	// Voters are those of whom a majority must accept the next entry, unless the ledger is stored.
@@ -96,10 +101,10 @@ func New(head Head, records []*entity.Record) *Snapshot {
 	return s
 }
 
-// dropExpired goes by the head's stamp, so all peers drop a record at the same entry.
+// dropExpired goes by the head's time, so all peers drop a record at the same entry.
 func (s *Snapshot) dropExpired() {
 	s.Records = slices.DeleteFunc(s.Records, func(r *entity.Record) bool {
-		hasExpired := r.Birth != nil && r.Birth.Expires != 0 && uint64(r.Birth.Expires.Milliseconds()) <= s.Stamp.Counter
+		hasExpired := r.Expired(s.At)
 		if hasExpired {
 			s.Sum ^= hash(r)
 		}

@@ -71,10 +71,29 @@ func TestOnlyAReleasedArrivalIsForgottenAndThatRaisesTheFence(t *testing.T) {
 	}
 }
 
+func TestOnlyAFullLedgerForgetsAnAbandonedArrivalAndThatRaisesTheHorizon(t *testing.T) {
+	log, madeAt := NewLog(), uint64(today.Milliseconds())
+	add(t, log, 0, func(d *Draft) {
+		for i := range uint64(MaxArrivals) {
+			d.Arrivals = append(d.Arrivals, Arrival{ID: i, Clock: madeAt + i})
+		}
+	})
+	add(t, log, time.Minute, change)
+	if tip := log.Tip(); len(tip.Arrivals) != MaxArrivals {
+		t.Fatalf("after a minute it has %d", len(tip.Arrivals))
+	}
+	add(t, log, 2*time.Hour, change)
+	add(t, log, 3*time.Hour, change)
+	if tip := log.Tip(); len(tip.Arrivals) != MaxArrivals-1 || tip.Arrival(0) != nil || tip.Horizon != madeAt {
+		t.Errorf("it has %d, and the horizon %d", len(tip.Arrivals), tip.Horizon)
+	}
+}
+
 func TestSettledEscrowsGiveWayToOpenOnesAndOpenOnesToNothing(t *testing.T) {
 	log := NewLog()
-	add(t, log, 0, func(d *Draft) { d.Escrows = append(make([]Escrow, MaxEscrows-1), Escrow{SettledAt: 1}) })
-	another := func(d *Draft) { d.Escrows = append(d.Escrows, Escrow{}) }
+	open := Escrow{Source: "a", Target: "b", Zone: "z"}
+	add(t, log, 0, func(d *Draft) { d.Escrows = append(slices.Repeat([]Escrow{open}, MaxEscrows-1), open.Settled(1)) })
+	another := func(d *Draft) { d.Escrows = append(d.Escrows, open) }
 	add(t, log, 0, another)
 	d := log.Draft(today)
 	another(d)
@@ -87,11 +106,11 @@ func TestAHeadAtAllItsLimitsIsSavedWhole(t *testing.T) {
 	long := strings.Repeat("x", peer.MaxName)
 	for _, e := range []Escrow{
 		{ID: math.MaxUint64, Source: long, Target: long, Zone: long, Room: long, Parcel: strings.Repeat("\xff", entity.MaxArg)},
-		{ID: math.MaxUint64, Source: long, Target: "b", Zone: "z", Room: "r", SettledAt: MaxCounter},
+		{ID: math.MaxUint64, Source: long, Target: "b", Zone: "z", Room: "r", MadeAt: MaxCounter, SettledAt: MaxCounter},
 	} {
-		h := Head{Version: Version{Stored: true, Stamp: entity.Stamp{Counter: 1}, Sum: math.MaxUint64}, Clock: MaxCounter, Fence: MaxCounter}
+		h := Head{Version: Version{Stored: true, Stamp: entity.Stamp{Counter: 1}, Sum: math.MaxUint64}, Clock: MaxCounter, Fence: MaxCounter, Horizon: MaxCounter, At: today}
 		h.Escrows = slices.Repeat([]Escrow{e}, min(MaxEscrows, MaxEscrowBytes/e.Size()))
-		h.Arrivals = slices.Repeat([]Arrival{{ID: math.MaxUint64, Refused: true, SettledAt: MaxCounter, ReleasedAt: today}}, MaxArrivals)
+		h.Arrivals = slices.Repeat([]Arrival{{ID: math.MaxUint64, Refused: true, Clock: MaxCounter, ReleasedAt: today}}, MaxArrivals)
 		h.Replies = slices.Repeat([]Reply{{Input: entity.InputID{Origin: math.MaxUint64, Seq: math.MaxUint32}, Data: "\x01", At: today}}, MaxReplies-4)
 		saved, err := h.Record("hall").MarshalBinary()
 		var r entity.Record

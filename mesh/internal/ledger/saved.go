@@ -21,10 +21,12 @@ const (
 )
 
 type savedHead struct {
-	Format int    `json:"format"`
-	Sum    uint64 `json:"sum"`
-	Clock  uint64 `json:"clock"`
-	Fence  uint64 `json:"fence"`
+	Format  int    `json:"format"`
+	Sum     uint64 `json:"sum"`
+	Clock   uint64 `json:"clock"`
+	Fence   uint64 `json:"fence"`
+	Horizon uint64 `json:"horizon"`
+	At      int64  `json:"at"`
 }
 
 type savedEscrow struct {
@@ -34,6 +36,7 @@ type savedEscrow struct {
 	Zone      string `json:"zone"`
 	Room      string `json:"room,omitempty"`
 	Parcel    []byte `json:"parcel,omitempty"`
+	MadeAt    uint64 `json:"made"`
 	SettledAt uint64 `json:"settled,omitempty"`
 }
 
@@ -41,7 +44,7 @@ type savedArrival struct {
 	_          struct{} `cbor:",toarray"`
 	ID         uint64
 	Refused    bool
-	SettledAt  uint64
+	Clock      uint64
 	ReleasedAt int64
 }
 
@@ -64,7 +67,7 @@ func (h *Head) Record(zone string) *entity.Record {
 	}
 	var arrivals []savedArrival
 	for _, a := range h.Arrivals {
-		arrivals = append(arrivals, savedArrival{ID: a.ID, Refused: a.Refused, SettledAt: a.SettledAt, ReleasedAt: a.ReleasedAt.Milliseconds()})
+		arrivals = append(arrivals, savedArrival{ID: a.ID, Refused: a.Refused, Clock: a.Clock, ReleasedAt: a.ReleasedAt.Milliseconds()})
 	}
 	var replies []savedReply
 	for _, reply := range h.Replies {
@@ -74,7 +77,7 @@ func (h *Head) Record(zone string) *entity.Record {
 	for i, page := range pages(h.Escrows) {
 		add(fmt.Sprint("escrows", i), entity.Data(page))
 	}
-	add("head", entity.Data(savedHead{Format: headFormat, Sum: h.Sum, Clock: h.Clock, Fence: h.Fence}))
+	add("head", entity.Data(savedHead{Format: headFormat, Sum: h.Sum, Clock: h.Clock, Fence: h.Fence, Horizon: h.Horizon, At: h.At.Milliseconds()}))
 	add("replies", entity.Data(replies))
 	return r
 }
@@ -88,7 +91,7 @@ func pages(escrows []Escrow) (pages [][]savedEscrow) {
 		}
 		room -= e.Size()
 		last := &pages[len(pages)-1]
-		*last = append(*last, savedEscrow{e.ID, e.Source, e.Target, e.Zone, e.Room, []byte(e.Parcel), e.SettledAt})
+		*last = append(*last, savedEscrow{e.ID, e.Source, e.Target, e.Zone, e.Room, []byte(e.Parcel), e.MadeAt, e.SettledAt})
 	}
 	return pages
 }
@@ -118,11 +121,12 @@ func (h *Head) read(a entity.Attribute) error {
 			return fmt.Errorf("%w (the ledger has format %d, and this one reads %d)", entity.ErrLaterFormat, saved.Format, headFormat)
 		}
 		h.Sum, h.Clock, h.Fence = saved.Sum, saved.Clock, saved.Fence
+		h.Horizon, h.At = saved.Horizon, fromMillis(saved.At)
 		return err
 	case a.Name == "arrivals":
 		saved, err := entity.As[[]savedArrival](a.Value)
 		for _, s := range saved {
-			h.Arrivals = append(h.Arrivals, Arrival{s.ID, s.Refused, s.SettledAt, fromMillis(s.ReleasedAt)})
+			h.Arrivals = append(h.Arrivals, Arrival{s.ID, s.Refused, s.Clock, fromMillis(s.ReleasedAt)})
 		}
 		return err
 	case a.Name == "replies":
@@ -134,7 +138,7 @@ func (h *Head) read(a entity.Attribute) error {
 	case strings.HasPrefix(a.Name, "escrows"):
 		saved, err := entity.As[[]savedEscrow](a.Value)
 		for _, s := range saved {
-			h.Escrows = append(h.Escrows, Escrow{s.ID, s.Source, s.Target, s.Zone, s.Room, string(s.Parcel), s.SettledAt})
+			h.Escrows = append(h.Escrows, Escrow{s.ID, s.Source, s.Target, s.Zone, s.Room, string(s.Parcel), s.MadeAt, s.SettledAt})
 		}
 		return err
 	}
@@ -149,17 +153,30 @@ func fromMillis(ms int64) time.Duration {
 func (h *Head) Check() error {
 	isUnsound := func(e Escrow) bool {
 		names := errors.Join(peer.CheckName(e.Source), peer.CheckName(e.Target), peer.CheckName(e.Zone), peer.CheckText(e.Room, peer.MaxName))
-		return names != nil || len(e.Parcel) > entity.MaxArg || e.SettledAt > MaxCounter
+		return names != nil || len(e.Parcel) > entity.MaxArg || max(e.MadeAt, e.SettledAt) > MaxCounter
 	}
 	switch {
-	case max(h.Stamp.Counter, h.Clock, h.Fence) > MaxCounter:
+	case max(h.Stamp.Counter, h.Clock, h.Fence, h.Horizon) > MaxCounter:
 		return errors.New("a counter is out of range")
 	case h.HasTooManyEscrows() || slices.ContainsFunc(h.Escrows, isUnsound):
 		return errors.New("its escrows are over a limit")
-	case len(h.Arrivals) > MaxArrivals || slices.ContainsFunc(h.Arrivals, func(a Arrival) bool { return a.SettledAt > MaxCounter }):
+	case len(h.Arrivals) > MaxArrivals || slices.ContainsFunc(h.Arrivals, func(a Arrival) bool { return a.Clock > MaxCounter }):
 		return errors.New("its arrivals are over a limit")
 	case h.ReplyBytes() > MaxReplyBytes || slices.ContainsFunc(h.Replies, func(r Reply) bool { return len(r.Data) > entity.MaxReply }):
 		return errors.New("its replies are over a limit")
 	}
 	return nil
+}
+
+// OriginID is that of a record which says in which birth of its room a save's ledgers were begun. It is filed as a placed entity.
+const OriginID = "zonemesh ledgers"
+
+// Origin returns that record. Its counter is the least, so it needs no clock.
+func Origin(born uint64) *entity.Record {
+	return &entity.Record{ID: OriginID, Stamp: entity.Stamp{Counter: 1}, Attributes: []entity.Attribute{{Name: "born", Value: entity.Int(int64(born))}}}
+}
+
+// IsOrigin reports whether a saved record is the Origin of a birth.
+func IsOrigin(r *entity.Record, born uint64) bool {
+	return slices.Equal(r.Attributes, Origin(born).Attributes)
 }

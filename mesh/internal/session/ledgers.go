@@ -23,11 +23,14 @@ type storedLedger struct {
 	shelf shelf
 	place state.LedgerPlace
 	zone  string
+	// born is the room's, by the ticket.
+	born uint64
 }
 
 // storedLedger is called with the mutex held.
 func (s *Session) storedLedger(place state.LedgerPlace) storedLedger {
 	l := storedLedger{migrations: s.migrations, shelf: s.shelf(), place: place, zone: s.settings.Node.World.Zone(place.Zone).Name}
+	l.born = s.node.State().Signaler.Claims.Born
 	if place.IsPrivate {
 		l.shelf = shelf{store: s.settings.PlayerStore, spellings: []string{place.Room.Name}}
 	}
@@ -76,7 +79,7 @@ func (l storedLedger) read(ctx context.Context) (*ledger.Snapshot, error) {
 }
 
 func (l storedLedger) load(ctx context.Context) (s *ledger.Snapshot, addsUp bool, skipped, err error) {
-	q := entity.Query{Zone: l.zone}
+	q := entity.Query{Zone: l.zone, Placed: []string{ledger.OriginID}}
 	for _, d := range l.world.Placed(l.place.Zone) {
 		if d.Class.Confirmed {
 			q.Placed = append(q.Placed, d.ID)
@@ -88,17 +91,23 @@ func (l storedLedger) load(ctx context.Context) (s *ledger.Snapshot, addsUp bool
 	}
 	var head ledger.Head
 	var records []*entity.Record
+	isOfEarlierRoom := false
 	for _, r := range saved {
-		if class := l.classOf(r); class != nil && class.Confirmed {
+		switch class := l.classOf(r); {
+		case class != nil && class.Confirmed:
 			records = append(records, r)
-		} else if r.ID == ledger.HeadID(l.zone) {
+		case r.ID == ledger.OriginID:
+			isOfEarlierRoom = !ledger.IsOrigin(r, l.born)
+		case r.ID == ledger.HeadID(l.zone):
 			if head, err = ledger.HeadOf(r); err != nil {
 				return nil, false, nil, err
 			}
 		}
 	}
+	// Records without a head were saved before their classes were Confirmed. And a save that beats what
+	// this room has played without it must do so in every zone, also where it has the map's defaults.
 	hasHead := head.Stored
-	head.Stored = hasHead || len(records) > 0 // without a head, they were saved before their classes were Confirmed
+	head.Stored = hasHead || len(records) > 0 || isOfEarlierRoom
 	s = ledger.New(head, records)
 	return s, s.Sum == head.Sum && (hasHead || skipped == nil), skipped, nil
 }
@@ -159,6 +168,9 @@ func (l storedLedger) batch(m *wire.Copy) []entity.Filed {
 			f.Zone = l.zone
 		}
 		records = append(records, f)
+	}
+	if m.Since.Stamp.Counter == 0 {
+		records = append(records, entity.Filed{Record: ledger.Origin(l.born)}) // the store keeps the first
 	}
 	return slices.Insert(records, 0, entity.Filed{Record: m.Head.Record(l.zone), Zone: l.zone})
 }

@@ -124,6 +124,8 @@ func (s *Sim) isTaken(source *book, e ledger.Escrow) bool {
 	switch {
 	case source.world.Players().OwnStore && entity.IsOfPlayer(e.Target):
 		key.room, key.zone = "", e.Target
+	case source.key.room == "" && source.world.IsPlayerZone(source.world.Index(e.Zone)):
+		key = source.key
 	case e.Room != "":
 		key.room = e.Room
 	}

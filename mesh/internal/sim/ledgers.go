@@ -117,6 +117,8 @@ func (p *Peer) ledgerConfirmed(e state.LedgerConfirmed) {
 	s, b := p.sim, p.book(e.Zone)
 	known := b.entries[e.Snapshot.Stamp]
 	switch {
+	case e.Snapshot.Stamp.Counter == 0 && len(e.Snapshot.Records) == 0:
+		s.adoptEmptySave(b)
 	case e.Snapshot.Stored && (known == nil || known.writer == nil && known.Version != e.Snapshot.Version):
 		s.adoptSave(b, e.Snapshot)
 	case known == nil:
@@ -148,6 +150,14 @@ func (s *Sim) adoptSave(b *book, saved *ledger.Snapshot) {
 	}
 	s.audit.IsExempt = s.audit.IsExempt || b.confirmed.writer != nil
 	s.keepingBalance(func() { b.confirmed, b.held = root, nil })
+}
+
+// adoptEmptySave takes a store's word that an earlier room left a zone as the map has it.
+func (s *Sim) adoptEmptySave(b *book) {
+	if !b.confirmed.Stored {
+		s.audit.IsExempt = s.audit.IsExempt || b.confirmed.Change != 0
+		b.confirmed, b.held = b.entries[entity.Stamp{}], nil
+	}
 }
 
 // confirmEntry judges an entry that p, or its store, is the first to confirm.

@@ -18,7 +18,6 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity/filestore"
 	"github.com/zonemesh/zonemesh/mesh"
-	"github.com/zonemesh/zonemesh/mesh/meshtest"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/signal"
@@ -34,7 +33,7 @@ var (
 	owner    = flag.String("owner", "", "the owner's player, for a visitor")
 )
 
-const room, patience = "market", time.Minute
+const patience = time.Minute
 
 func TestMain(m *testing.M) {
 	flag.Parse()
@@ -96,13 +95,6 @@ type process struct {
 	player  atomic.Pointer[string]
 	applied atomic.Int64
 	done    chan struct{}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (p *process) start() {
@@ -174,7 +166,7 @@ func TestEveryItemIsInOnePlaceHoweverTheProcessesAreKilled(t *testing.T) {
 		all[rand.IntN(len(all))].awaitTrade(1 + rand.Int64N(20))
 		kill(victims...)
 		if victims[0] == ada {
-			inEscrow += checkSave(t, folder, *ada.player.Load())
+			inEscrow += checkCopy(t, folder, *ada.player.Load())
 		}
 		began := time.Now()
 		for _, p := range victims {
@@ -186,37 +178,14 @@ func TestEveryItemIsInOnePlaceHoweverTheProcessesAreKilled(t *testing.T) {
 		t.Logf("kill %d: %d processes traded again after %v", round+1, len(victims), time.Since(began).Round(time.Millisecond))
 	}
 	kill(all...)
-	inEscrow += checkSave(t, folder, *ada.player.Load())
+	inEscrow += checkCopy(t, folder, *ada.player.Load())
 	t.Logf("%d kills, %d inputs applied, and %d items found in escrow", *kills, all[0].applied.Load()+all[1].applied.Load()+all[2].applied.Load(), inEscrow)
 }
 
-// checkSave opens a copy of the file in the simulator, and returns how many items had to arrive first.
-func checkSave(t *testing.T, folder, owner string) (inEscrow int) {
+// checkCopy leaves the file as the kill has left it.
+func checkCopy(t *testing.T, folder, owner string) (inEscrow int) {
 	t.Helper()
 	copied := t.TempDir()
 	must(t, os.CopyFS(copied, os.DirFS(folder)))
-	store, err := filestore.Open(copied)
-	must(t, err)
-	defer func() { must(t, store.Close()) }()
-	w, err := World(world.Players{})
-	must(t, err)
-	sim := meshtest.New(meshtest.Options{Start: time.Now().Add(time.Minute), MakerOwns: true})
-	p, err := sim.JoinAs(meshtest.Account{Player: owner}, mesh.Config{Room: room, World: w, Store: store, NoHost: true}, nil)
-	must(t, err)
-	for _, z := range w.Zones() {
-		must(t, p.Watch(z.Name, true))
-	}
-	census := func() Census {
-		must(t, sim.Settle(time.Minute))
-		c := Census{}
-		for e := range p.Entities() {
-			c.Add(e)
-		}
-		return c
-	}
-	inEscrow = Items - len(census())
-	p.SetHosting(true)
-	sim.Run(20 * time.Second)
-	must(t, census().Check())
-	return inEscrow
+	return checkSave(t, openFile(t, copied), owner, time.Now().Add(time.Minute))
 }

@@ -24,7 +24,9 @@ const (
 	chestsPerZone = 3
 	// capacity is how many items make a pack or a chest refuse more.
 	capacity = 14
-	side     = 30.0
+	// maxSpills limits the tombstones that one chest leaves, in a game that goes on for long.
+	maxSpills = 20
+	side      = 30.0
 )
 
 const items entity.Field[[]int] = "items"
@@ -72,9 +74,10 @@ func hand(tx *entity.Tx, o order) error {
 // spill drops a chest's first item on the floor, as an entity of its own.
 func spill(tx *entity.Tx) error {
 	held := items.Get(tx)
-	if len(held) == 0 {
-		return errors.New("it is empty")
+	if len(held) == 0 || tx.Int("spills") == maxSpills {
+		return errors.New("it has nothing to spill")
 	}
+	tx.Set("spills", entity.Int(tx.Int("spills")+1))
 	tx.Spawn(entity.Spawn{Class: "loot", Pos: tx.Pos(), Attributes: entity.Attributes{"items": entity.Data(held[:1])}})
 	return take(tx, held[0])
 }
@@ -96,7 +99,7 @@ func container(name string, inputs map[string]entity.Handler) *entity.Class {
 	return &entity.Class{
 		Name:       name,
 		Confirmed:  true,
-		Attributes: entity.Attributes{"items": entity.Data([]int{})},
+		Attributes: entity.Attributes{"items": entity.Data([]int{}), "spills": entity.Int(0)},
 		Inputs:     inputs,
 		Receive:    entity.Taking(put),
 	}

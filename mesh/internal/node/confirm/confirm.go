@@ -143,9 +143,12 @@ func (c *Confirm) Review() {
 	for _, z := range c.zones.Values() {
 		z.LedgerNeedsStore = c.roomHasStore || st.IsPrivate(z.Index) || z.log().Tip().Stored
 		c.reviewFellows(z)
-		if z.Writing() {
+		switch {
+		case z.Replica.IsLedgerIdle():
+			z.LedgerIsOpen = z.Writing() // it is led once it has an entry
+		case z.Writing():
 			c.lead(z)
-		} else {
+		default:
 			z.endTerm()
 			c.greetHost(z)
 		}
@@ -162,7 +165,7 @@ func (c *Confirm) adopt(index zone.Index, s *ledger.Snapshot) {
 	isInLog := held.Ledger.Adopt(s)
 	switch z := c.zones.Get(index); {
 	case z == nil:
-	case z.term != nil && !isInLog:
+	case z.Hosting && !isInLog:
 		c.dropTerm(z)
 	case !isInLog || s.Stamp.Writer != z.Host:
 		z.greeted = peer.ID{} // the host may not have it

@@ -24,11 +24,11 @@ func (c *Confirm) sendCopy(to *state.Peer, held *state.Replica, since ledger.Ver
 
 func (c *Confirm) receiveCopy(from *state.Peer, part *wire.Copy) {
 	held := c.shared(part.Zone)
-	isNew := held == nil && part.Handover && state.HasLedger(c.st.World, part.Zone) && !c.st.IsPrivate(part.Zone)
+	isNew := held == nil && part.Handover && !c.st.IsPrivate(part.Zone)
 	if isNew {
 		held = state.NewReplica(c.st.World, part.Zone)
 	}
-	if held == nil || !c.trusts(held, from) {
+	if held == nil || held.Ledger == nil || !c.trusts(held, from) {
 		c.st.Drop(stats.NotShared)
 		return
 	}

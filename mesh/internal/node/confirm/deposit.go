@@ -22,10 +22,10 @@ var retry = backoff.Policy{First: 250 * time.Millisecond, Last: 4 * time.Second}
 
 // deposit is a host's dealings with the store. One is on its way at a time.
 type deposit struct {
-	// keeper has the one that leads to version, or is zero.
-	keeper  peer.ID
-	version ledger.Version
-	sentAt  time.Duration
+	// keeper has the one that leads from since to version, or is zero.
+	keeper         peer.ID
+	since, version ledger.Version
+	sentAt         time.Duration
 	// storeHas is set when the store has turned out to be behind what is confirmed.
 	storeHas *ledger.Version
 
@@ -98,7 +98,8 @@ func (c *Confirm) depositTail(z *visit) {
 		return
 	}
 	m := nextDeposit(z)
-	d.keeper, d.version, d.sentAt = keeper, m.Head.Version, c.st.Now.Local
+	d.keeper, d.sentAt = keeper, c.st.Now.Local
+	d.since, d.version = m.Since, m.Head.Version
 	for _, part := range m.Parts(wire.BatchBytes) {
 		c.st.Send(keeper, part)
 	}
@@ -159,6 +160,8 @@ func (c *Confirm) deposited(from peer.ID, m *wire.Deposited) {
 func (c *Confirm) resolveConflict(z *visit, found ledger.Version) {
 	d, confirmed := &z.term.deposit, z.log().Confirmed.Version
 	switch {
+	case found == d.since:
+		c.noteFailure(d, "it has refused to replace what it holds")
 	case found.Stored && found.Stamp == confirmed.Stamp:
 		*d = deposit{} // an earlier deposit was stored after all
 	case found.Compare(confirmed) < 0 && (d.storeHas == nil || *d.storeHas != found):

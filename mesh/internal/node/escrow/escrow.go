@@ -11,6 +11,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -61,6 +62,18 @@ func (es *Escrows) Handle(e state.Event) {
 			es.receiveVerdict(e.From.ID, m)
 		}
 	}
+}
+
+// farFuture is how far ahead of room time another ledger's clock may be. It may have been set by a wrong one.
+const farFuture = 20 * 365 * 24 * time.Hour
+
+// isFarFuture keeps a made-up clock from using up the numbers.
+func (es *Escrows) isFarFuture(clock uint64) bool {
+	if clock <= uint64((es.st.Now.Room + farFuture).Milliseconds()) {
+		return false
+	}
+	es.st.Drop(stats.FarFuture)
+	return true
 }
 
 // Review sends the offers and the verdicts that are due. It runs no handler.

@@ -11,6 +11,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -31,7 +32,8 @@ type shipment struct {
 	offer  wire.Offer
 	sentAt time.Duration
 	// verdict waits for the next frame.
-	verdict *wire.Verdict
+	verdict    *wire.Verdict
+	isAnswered bool
 }
 
 // destination returns the zone that an escrow is for, or zone.None if that can't be reached from this room.
@@ -59,26 +61,31 @@ func (es *Escrows) stayForParcels(z *depot) {
 	}
 }
 
-// recipient returns who is to judge a parcel, or nobody.
-func (es *Escrows) recipient(to zone.Index, target string) peer.ID {
+// recipient returns who is to judge a parcel, or nobody. Of a player's windows, one may have
+// no store, so an offer that has had no answer goes to the next.
+func (es *Escrows) recipient(z *depot, to zone.Index, e ledger.Escrow) peer.ID {
 	if !es.st.IsPrivate(to) {
 		return es.st.Host(to)
 	}
-	if target == es.st.OwnEntity() && es.st.Store.HasPlayerStore {
-		return es.st.Self.ID
+	holders, last := es.st.HoldersOf(e.Target, z.Index), z.sent[e.ID]
+	if len(holders) == 0 {
+		return peer.ID{}
 	}
-	for _, p := range es.st.Peers.Values() {
-		if !p.Suspected && entity.OfPlayer(p.Player) == target {
-			return p.ID
-		}
+	if last == nil {
+		return holders[0]
 	}
-	return peer.ID{}
+	i := slices.Index(holders, last.to)
+	if isUnanswered := !last.isAnswered && es.st.Now.Local >= last.sentAt+offerInterval; isUnanswered || i < 0 {
+		i++
+	}
+	return holders[i%len(holders)]
 }
 
 func (es *Escrows) sendOffers(z *depot) {
 	log := z.Replica.Ledger
 	maps.DeleteFunc(z.sent, func(id uint64, _ *shipment) bool { return !z.Writing() || log.Tip().Escrow(id) == nil })
-	if !z.Writing() || es.st.Closing {
+	mayYieldToSave := z.LedgerNeedsStore && !log.Confirmed.Stored
+	if !z.Writing() || es.st.Closing || mayYieldToSave {
 		return
 	}
 	for _, e := range log.Tip().Escrows {
@@ -88,7 +95,7 @@ func (es *Escrows) sendOffers(z *depot) {
 		}
 		es.need(to) // already while the escrow is being confirmed
 		confirmed := log.Confirmed.Escrow(e.ID)
-		if recipient := es.recipient(to, e.Target); confirmed != nil && *confirmed == e && !recipient.IsZero() {
+		if recipient := es.recipient(z, to, e); confirmed != nil && *confirmed == e && !recipient.IsZero() {
 			es.offer(z, recipient, offerOf(e, to, log.Confirmed.Clock))
 		}
 	}
@@ -98,7 +105,7 @@ func offerOf(e ledger.Escrow, to zone.Index, clock uint64) wire.Offer {
 	if !e.IsOpen() {
 		return wire.Offer{Zone: to, ID: e.ID, Release: true, Clock: e.SettledAt}
 	}
-	return wire.Offer{Zone: to, ID: e.ID, Clock: clock, Source: e.Source, Target: e.Target, Parcel: e.Parcel}
+	return wire.Offer{Zone: to, ID: e.ID, Clock: clock, MadeAt: e.MadeAt, Source: e.Source, Target: e.Target, Parcel: e.Parcel}
 }
 
 func (es *Escrows) offer(z *depot, to peer.ID, m wire.Offer) {
@@ -116,9 +123,12 @@ func (es *Escrows) offer(z *depot, to peer.ID, m wire.Offer) {
 }
 
 func (es *Escrows) receiveVerdict(from peer.ID, m *wire.Verdict) {
+	if es.isFarFuture(m.Fence) {
+		return
+	}
 	for _, z := range es.zones.Values() {
 		if s := z.sent[m.ID]; s != nil && s.to == from && s.offer.Release == (m.Says == wire.ParcelReleased) {
-			s.verdict = m
+			s.verdict, s.isAnswered = m, true
 		}
 	}
 }
@@ -134,7 +144,9 @@ func (es *Escrows) takeVerdicts(z *depot) {
 			continue
 		}
 		// If this fails the escrow stays as it is, and the next offer brings the same verdict.
-		_ = es.settle(z, e, s.verdict.Says)
+		if es.settle(z, e, s.verdict.Says) != nil {
+			es.st.Drop(stats.Output)
+		}
 		s.verdict = nil
 	}
 }

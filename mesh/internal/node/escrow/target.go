@@ -30,11 +30,11 @@ type offer struct {
 // receiveOffer keeps it even if this node doesn't host yet, as it may be about to.
 func (es *Escrows) receiveOffer(from peer.ID, m *wire.Offer) {
 	z := es.zones.Get(m.Zone)
-	if z == nil {
+	if z == nil || es.isFarFuture(max(m.Clock, m.MadeAt)) {
 		return
 	}
 	z.received = slices.DeleteFunc(z.received, func(o offer) bool { return o.from == from && o.ID == m.ID })
-	if len(z.received) == maxOffers || m.Release && m.Clock == 0 {
+	if len(z.received) == maxOffers {
 		es.st.Drop(stats.Flood)
 		return
 	}
@@ -46,6 +46,9 @@ func (es *Escrows) receiveOffer(from peer.ID, m *wire.Offer) {
 func (o offer) isStale(h *ledger.Head) bool {
 	return !o.Release && h.Arrival(o.ID) == nil && o.Clock < h.Fence
 }
+
+// isUndecidable reports whether the ledger may have forgotten the parcel though its source had yet to settle. It gets no answer.
+func (o offer) isUndecidable(h *ledger.Head) bool { return o.MadeAt <= h.Horizon }
 
 // verdictOn returns the answer that a ledger has for an offer, or zero.
 func verdictOn(o offer, log *ledger.Log) wire.VerdictKind {
@@ -80,12 +83,13 @@ func (es *Escrows) judgeOffers(z *depot) {
 		if !z.MayAddEntry() {
 			return
 		}
-		switch arrival := z.Replica.Ledger.Tip().Arrival(o.ID); {
+		tip := &z.Replica.Ledger.Tip().Head
+		switch arrival := tip.Arrival(o.ID); {
 		case o.Release && arrival != nil && !arrival.IsReleased():
 			d := es.st.Draft(z.Zone)
 			d.Release(o.ID, o.Clock)
 			_ = es.st.AddEntry(z.Zone, d, entity.InputID{}) // it writes nothing, so it passes no limit
-		case !o.Release && arrival == nil && !o.isStale(&z.Replica.Ledger.Tip().Head):
+		case !o.Release && arrival == nil && !o.isStale(tip) && !o.isUndecidable(tip):
 			es.judge(z, o)
 		}
 	}
@@ -97,12 +101,12 @@ func (es *Escrows) judge(z *depot, o offer) {
 	if len(d.Arrivals) == ledger.MaxArrivals {
 		return // it waits for a release
 	}
-	d.Arrivals = append(d.Arrivals, ledger.Arrival{ID: o.ID})
+	d.Arrivals = append(d.Arrivals, ledger.Arrival{ID: o.ID, Clock: o.MadeAt})
 	err := es.receive(z, d, o.Target, entity.Input{ID: entity.InputID{Origin: o.ID}, Name: effects.Arrival, Arg: o.Parcel, Source: o.Source})
 	if err == nil && es.st.AddEntry(z.Zone, d, entity.InputID{}) == nil {
 		return
 	}
 	d = es.st.Draft(z.Zone)
-	d.Arrivals = append(d.Arrivals, ledger.Arrival{ID: o.ID, Refused: true})
+	d.Arrivals = append(d.Arrivals, ledger.Arrival{ID: o.ID, Refused: true, Clock: o.MadeAt})
 	_ = es.st.AddEntry(z.Zone, d, entity.InputID{}) // it writes nothing, so it passes no limit
 }

@@ -39,15 +39,25 @@ func (j *joined) mayWrite(rec *entity.Record) bool {
 	return !j.Replica.IsInLedger(rec) || j.MayAddEntry()
 }
 
-// awaitsLedger reports whether an output's source is Confirmed, and either can't be written
-// now or hasn't had the firing confirmed. A timer's effects are in the same ledger, so it needn't wait for that.
+// awaitsLedger reports whether an output's source is Confirmed, and its next step must wait. One that leaves
+// the ledger does so only once its firing is confirmed. A timer's effects are in the same ledger, as is a settlement.
 func (j *joined) awaitsLedger(o dueOutput) bool {
-	if !j.isConfirmed(o.source) {
+	switch {
+	case !j.isConfirmed(o.source):
 		return false
+	case o.isTimer() || j.exports[o.ID] == ended:
+		return !j.MayAddEntry()
 	}
-	source := j.Replica.Ledger.Confirmed.Get(o.source)
-	isFired := source != nil && slices.ContainsFunc(source.Pending, func(p entity.Output) bool { return p.ID == o.ID })
-	return !j.MayAddEntry() || !isFired && !o.isTimer()
+	return !hasPending(j.Replica.Ledger.Confirmed.Get(o.source), o.ID)
+}
+
+// noteHeldBack has the life of an output count from when it can first be sent. Only its
+// own writer can tell that it hasn't been.
+func (r *Replicas) noteHeldBack(j *joined, o dueOutput) {
+	isOwn := j.Replica.Get(o.source).Stamp.Writer == r.st.Self.ID
+	if isOwn && !o.isTimer() && j.exports[o.ID] == unsent && j.awaitsLedger(o) {
+		j.heldUntil[o.ID] = r.st.Now.Room
+	}
 }
 
 func (r *Replicas) addEntry(j *joined, c entity.Commit, w *state.Writer, in entity.InputID) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -37,8 +38,10 @@ type hosting struct {
 	disputed []*entity.Record
 	adopted  map[*entity.Record]bool // from the store, and yet to be restamped
 	exports  map[uint64]export       // by the output's ID
-	waits    waits
-	writer   stamps.Writer // as of this frame
+	// heldUntil is the room time at which an output last had to wait for its firing to be confirmed.
+	heldUntil map[uint64]time.Duration
+	waits     waits
+	writer    stamps.Writer // as of this frame
 }
 
 // run is a sender's current pass through its inputs.
@@ -67,10 +70,11 @@ func (r *Replicas) takeOver(j *joined) {
 	}
 	j.Hosting = true
 	j.hosting = hosting{
-		runs:    map[peer.ID]*run{},
-		adopted: map[*entity.Record]bool{},
-		exports: map[uint64]export{},
-		waits:   newWaits(),
+		runs:      map[peer.ID]*run{},
+		adopted:   map[*entity.Record]bool{},
+		exports:   map[uint64]export{},
+		heldUntil: map[uint64]time.Duration{},
+		waits:     newWaits(),
 	}
 	j.InStepWith = peer.ID{}
 	r.st.Post(state.TakingOver{Zone: j.Zone})
@@ -191,6 +195,7 @@ func (r *Replicas) turnAwayFirmOnly(j *joined) {
 
 // turnAwayAll has every sender send its inputs again.
 func (r *Replicas) turnAwayAll(j *joined) {
+	clear(j.heldUntil)
 	for _, p := range slices.SortedFunc(maps.Keys(j.runs), peer.ID.Compare) {
 		r.turnAway(j, p, j.runs[p].number)
 	}

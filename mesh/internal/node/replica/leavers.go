@@ -1,9 +1,11 @@
 package replica
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/zone"
@@ -52,5 +54,11 @@ func (r *Replicas) release(j *joined, id string, leaver peer.ID) {
 		r.st.Drop(stats.Output)
 	}
 	// In a full zone this fails, and is tried again each frame until there is room.
-	_ = r.commit(j, rec, c, w, entity.InputID{})
+	err = r.commit(j, rec, c, w, entity.InputID{})
+	if err != nil && !errors.Is(err, state.ErrZoneFull) {
+		r.st.Drop(stats.Output) // as if the handler had failed
+		untied := rec.Overrule(rec.Stamp, w)
+		untied.Tied = slices.DeleteFunc(untied.Tied, func(p peer.ID) bool { return p == leaver })
+		r.write(j, rec, untied, entity.InputID{})
+	}
 }

@@ -70,8 +70,13 @@ func (r *Replicas) runOutputs(j *joined) {
 func (r *Replicas) dueOutputs(j *joined) (due []dueOutput) {
 	for _, id := range j.Replica.Busy() {
 		for _, o := range j.Replica.Get(id).Pending {
-			if o.Due <= r.st.Now.Room && j.mayTry(dueOutput{source: id, Output: o}) {
-				due = append(due, dueOutput{source: id, Output: o})
+			if o.Due > r.st.Now.Room {
+				continue
+			}
+			output := dueOutput{source: id, Output: o}
+			r.noteHeldBack(j, output)
+			if j.mayTry(output) {
+				due = append(due, output)
 			}
 		}
 	}
@@ -104,8 +109,11 @@ func (r *Replicas) exportEnded(j *joined, e state.OutputEnded) {
 	j.exports[e.ID] = ended
 }
 
-func (j *joined) isPending(o dueOutput) bool {
-	return slices.ContainsFunc(j.Replica.Get(o.source).Pending, func(p entity.Output) bool { return p.ID == o.ID })
+func (j *joined) isPending(o dueOutput) bool { return hasPending(j.Replica.Get(o.source), o.ID) }
+
+// hasPending takes nil for a record that has expired.
+func hasPending(r *entity.Record, output uint64) bool {
+	return r != nil && slices.ContainsFunc(r.Pending, func(p entity.Output) bool { return p.ID == output })
 }
 
 func (r *Replicas) runOutput(j *joined, o dueOutput) {
@@ -116,13 +124,13 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 		return // the ledger has filled up within this frame
 	}
 	in := entity.Input{ID: entity.InputID{Origin: o.ID}, Name: o.Input, Arg: o.Arg, Source: o.source, Depth: o.Depth}
-	expires := o.Due + entity.InputLife
+	expires := max(o.Due, j.heldUntil[o.ID]) + entity.InputLife
 	// A timer can't run twice, so it needn't expire: it waits out an empty zone.
 	isExpired := !o.isTimer() && r.st.Now.Room >= expires
 	switch target := r.st.Route(o.Target); {
 	case j.exports[o.ID] == ended:
 		delete(j.exports, o.ID)
-	case target == zone.None || isExpired:
+	case target == zone.None || isExpired || r.st.IsPrivate(target) && target != j.Index:
 		r.st.Drop(stats.Output)
 	case target == j.Index && (o.isTimer() || !j.isConfirmed(o.Target)):
 		if foundNoRoom := r.deliver(j, o.Target, in); foundNoRoom && r.waitForRoom(j, o.ID, o.Target) {
@@ -160,9 +168,13 @@ func (r *Replicas) deliver(j *joined, target string, in entity.Input) (foundNoRo
 
 // settle takes an output that is done with out of its source's record.
 func (r *Replicas) settle(j *joined, o dueOutput) {
-	if j.isPending(o) {
-		rec := j.Replica.Get(o.source)
+	delete(j.heldUntil, o.ID)
+	switch rec := j.Replica.Get(o.source); {
+	case !hasPending(rec, o.ID):
+	case j.mayWrite(rec):
 		r.write(j, rec, rec.Settle(o.ID, r.st.Writer(j.Zone)), entity.InputID{})
+	default:
+		j.exports[o.ID] = ended // it is settled once the ledger can take that
 	}
 	if !o.isTimer() {
 		r.st.ReviewNow() // the zone may no longer be needed

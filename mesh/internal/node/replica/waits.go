@@ -63,7 +63,9 @@ func (r *Replicas) retryWaiting(j *joined) {
 	}
 	if r.hasOldWaiting(j) {
 		for _, id := range slices.Clone(j.Replica.Busy()) {
-			r.renew(j, j.Replica.Get(id))
+			if rec := j.Replica.Get(id); rec != nil {
+				r.renew(j, rec)
+			}
 		}
 	}
 	maps.DeleteFunc(j.exports, func(_ uint64, e export) bool { return e == turnedAway })

@@ -16,8 +16,23 @@ import (
 // A replica shows its ledger's tip among its other records, so handlers and the game read both
 // alike. Those records are in no digest, and travel only in the ledger's own messages.
 
-// HasLedger reports whether a zone can have Confirmed entities. Only those spawn more of their like.
-func HasLedger(w *world.World, z zone.Index) bool {
+// HasLedgers reports whether a world has a Confirmed class. Then each zone has a ledger, since an
+// edit of the map can leave one with spawned entities, or with parcels to judge, and nothing placed.
+func HasLedgers(w *world.World) bool {
+	for class := range w.Classes() {
+		if class.Confirmed {
+			return true
+		}
+	}
+	return false
+}
+
+// IsLedgerIdle reports whether the zone's ledger is empty, and nothing in the zone could add to it.
+func (p *Replica) IsLedgerIdle() bool {
+	return !p.hasConfirmed && p.Ledger.Tip().Version == ledger.Version{}
+}
+
+func hasConfirmed(w *world.World, z zone.Index) bool {
 	return w.IsPlayerZone(z) || slices.ContainsFunc(w.Placed(z), func(d *entity.Def) bool { return d.Class.Confirmed })
 }
 
@@ -69,6 +84,20 @@ func (s *State) OwnZone() zone.Index {
 // Every peer has such a zone under the same index, hosts it, and tells nobody.
 func (s *State) IsPrivate(z zone.Index) bool {
 	return s.World.Players().OwnStore && s.World.IsPlayerZone(z)
+}
+
+// HoldersOf returns the peers who may have an entity in a store of their own, for a parcel from a zone.
+func (s *State) HoldersOf(id string, from zone.Index) (holders []peer.ID) {
+	isOwnSpawn := s.IsPrivate(from) && !entity.IsOfPlayer(id)
+	if isOwnSpawn || id == s.ownEntity && s.Store.HasPlayerStore {
+		return []peer.ID{s.Self.ID}
+	}
+	for _, p := range s.Peers.Values() {
+		if !p.Suspected && entity.OfPlayer(p.Player) == id {
+			holders = append(holders, p.ID)
+		}
+	}
+	return holders
 }
 
 // Room returns the name that the room is saved under.

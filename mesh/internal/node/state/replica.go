@@ -35,16 +35,17 @@ type Replica struct {
 	CurrentAt time.Duration
 	// LeftFirm says, in the cache, that the zone was firm when the node left it.
 	LeftFirm bool
-	// Ledger is nil in a zone that can have no Confirmed entity. It is changed by confirm, and through [State.AddEntry].
+	// Ledger is nil in a world that has no Confirmed class. It is changed by confirm, and through [State.AddEntry].
 	Ledger *ledger.Log
 	// OnlyPlayer is, in a private zone, the one player's entity that it has.
 	OnlyPlayer string
 
-	shown     *ledger.Snapshot
-	world     *world.World
-	records   []*entity.Record // sorted by ID
-	checksums []uint32         // of each
-	busy      []string
+	shown        *ledger.Snapshot
+	hasConfirmed bool // by the world alone
+	world        *world.World
+	records      []*entity.Record // sorted by ID
+	checksums    []uint32         // of each
+	busy         []string
 	// tags holds the IDs of live spawned entities.
 	tags map[uint16]string
 	// despawned holds the tags of placed entities that are gone. Each frame asks about every mover.
@@ -60,7 +61,8 @@ type Replica struct {
 // NewReplica returns one with no records.
 func NewReplica(w *world.World, z zone.Index) *Replica {
 	p := &Replica{Zone: z, world: w, tags: map[uint16]string{}, despawned: map[uint16]bool{}, expires: Never}
-	if HasLedger(w, z) {
+	if HasLedgers(w) && w.Zone(z).Name != "" {
+		p.hasConfirmed = hasConfirmed(w, z)
 		p.Ledger = ledger.NewLog()
 		p.shown = p.Ledger.Tip()
 	}

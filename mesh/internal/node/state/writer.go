@@ -79,7 +79,7 @@ func (w *Writer) AddTo(d *ledger.Draft, c entity.Commit) error {
 		if err != nil {
 			return err
 		}
-		e := ledger.Escrow{ID: t.ID, Source: t.Source, Target: t.Target, Zone: w.st.World.Zone(to).Name, Parcel: t.Parcel}
+		e := ledger.Escrow{ID: t.ID, Source: t.Source, Target: t.Target, Zone: w.st.World.Zone(to).Name, Parcel: t.Parcel, MadeAt: d.Clock}
 		if w.st.IsPrivate(w.replica.Zone) {
 			e.Room = w.st.Room().Name
 		}
@@ -94,8 +94,12 @@ func (w *Writer) destination(target string) (zone.Index, error) {
 	if d := w.st.World.Entity(target); d != nil && d.Class.Receive == nil {
 		return z, fmt.Errorf("%q can't take a parcel, since class %s has no Receive handler", target, d.Class.Name)
 	}
-	if z == zone.None || !HasLedger(w.st.World, z) {
+	if z == zone.None {
 		return z, fmt.Errorf("there is no Confirmed entity %q to take a parcel", target)
+	}
+	// Parcels for players who never come back would fill the zone's escrow for good.
+	if w.st.IsPrivate(z) && len(w.st.HoldersOf(target, w.replica.Zone)) == 0 {
+		return z, fmt.Errorf("%q is in the store of a player who isn't here", target)
 	}
 	return z, nil
 }

@@ -12,7 +12,7 @@ import (
 //
 // A head is
 //
-//	version, uvarint Clock, uvarint Fence, uvarint NextBet,
+//	version, uvarint Clock, uvarint Fence, uvarint Horizon, time At, uvarint NextBet,
 //	flags (whether each of these follows: Voters, Escrows, Arrivals, Replies), and a list edit for each
 type Entries []string
 
@@ -82,6 +82,8 @@ func (w *writer) head(base, h *ledger.Head) {
 	w.version(h.Version)
 	w.uvarint(h.Clock)
 	w.uvarint(h.Fence)
+	w.uvarint(h.Horizon)
+	w.time(h.At)
 	w.uvarint(h.NextBet)
 	var lists writer
 	hasVoters := voterList.diff(&lists, base.Voters, h.Voters)
@@ -95,7 +97,7 @@ func (w *writer) head(base, h *ledger.Head) {
 func (r *reader) head(base *ledger.Head) ledger.Head {
 	h := *base
 	h.Version, h.Clock, h.Fence = r.version(), r.uvarint(ledger.MaxCounter), r.uvarint(ledger.MaxCounter)
-	h.NextBet = r.uvarint(ledger.MaxCounter)
+	h.Horizon, h.At, h.NextBet = r.uvarint(ledger.MaxCounter), r.time(), r.uvarint(ledger.MaxCounter)
 	var hasVoters, hasEscrows, hasArrivals, hasReplies bool
 	r.flags(&hasVoters, &hasEscrows, &hasArrivals, &hasReplies)
 	if hasVoters {
@@ -120,7 +122,7 @@ var voterList = list[peer.ID]{limit: ledger.MaxVoters, write: (*writer).peer, re
 
 // An escrow is
 //
-//	u64 ID, name Source, name Target, name Zone, text Room, bytes Parcel, uvarint SettledAt
+//	u64 ID, name Source, name Target, name Zone, text Room, bytes Parcel, uvarint MadeAt, uvarint SettledAt
 //
 // and its change is SettledAt, which empties the parcel.
 var escrowList = list[ledger.Escrow]{
@@ -132,12 +134,13 @@ var escrowList = list[ledger.Escrow]{
 		w.bytes(e.Zone)
 		w.bytes(e.Room)
 		w.bytes(e.Parcel)
+		w.uvarint(e.MadeAt)
 		w.uvarint(e.SettledAt)
 	},
 	read: func(r *reader) ledger.Escrow {
 		return ledger.Escrow{
 			ID: r.u64(), Source: r.name(), Target: r.name(), Zone: r.name(), Room: r.text(peer.MaxName),
-			Parcel: r.bytes(entity.MaxArg), SettledAt: r.uvarint(ledger.MaxCounter),
+			Parcel: r.bytes(entity.MaxArg), MadeAt: r.uvarint(ledger.MaxCounter), SettledAt: r.uvarint(ledger.MaxCounter),
 		}
 	},
 	sameKey:     func(from, to ledger.Escrow) bool { return from.Settled(to.SettledAt) == to },
@@ -147,7 +150,7 @@ var escrowList = list[ledger.Escrow]{
 
 // An arrival is
 //
-//	u64 ID, flags (Refused), uvarint SettledAt, time ReleasedAt
+//	u64 ID, flags (Refused), uvarint Clock, time ReleasedAt
 //
 // and its change is the last two.
 var arrivalList = list[ledger.Arrival]{
@@ -168,12 +171,12 @@ var arrivalList = list[ledger.Arrival]{
 }
 
 func (w *writer) release(a ledger.Arrival) {
-	w.uvarint(a.SettledAt)
+	w.uvarint(a.Clock)
 	w.time(a.ReleasedAt)
 }
 
 func (r *reader) release(a ledger.Arrival) ledger.Arrival {
-	a.SettledAt, a.ReleasedAt = r.uvarint(ledger.MaxCounter), r.time()
+	a.Clock, a.ReleasedAt = r.uvarint(ledger.MaxCounter), r.time()
 	return a
 }
 

@@ -9,13 +9,14 @@ import (
 // Offer asks a zone's host for its verdict on a parcel. With Release, it says that the
 // source has taken that verdict in. Either is repeated until it is answered.
 //
-//	u16 Zone, u64 ID, flags (Release), uvarint Clock, and unless Release: name Source, name Target, bytes Parcel
+//	u16 Zone, u64 ID, flags (Release), uvarint Clock, and unless Release: uvarint MadeAt, name Source, name Target, bytes Parcel
 type Offer struct {
 	Zone    zone.Index
 	ID      uint64
 	Release bool
 	// Clock is that of a confirmed snapshot in which the escrow is open, or for a release its SettledAt.
 	Clock                  uint64
+	MadeAt                 uint64
 	Source, Target, Parcel string
 }
 
@@ -27,6 +28,7 @@ func (m *Offer) write(w *writer) {
 	w.flags(m.Release)
 	w.uvarint(m.Clock)
 	if !m.Release {
+		w.uvarint(m.MadeAt)
 		w.bytes(m.Source)
 		w.bytes(m.Target)
 		w.bytes(m.Parcel)
@@ -38,6 +40,7 @@ func (m *Offer) read(r *reader) {
 	r.flags(&m.Release)
 	m.Clock = r.uvarint(ledger.MaxCounter)
 	if !m.Release {
+		m.MadeAt = r.uvarint(ledger.MaxCounter)
 		m.Source, m.Target, m.Parcel = r.name(), r.name(), r.bytes(entity.MaxArg)
 	}
 }
