@@ -126,7 +126,7 @@ func TestAParcelThatHasWaitedLongIsStillTaken(t *testing.T) {
 	ada := s.customers(mesh.Config{}, "ada")[0]
 	bo := s.customer("bo", mesh.Config{}, cellar)
 	turnedAway, isHeld := 0, true
-	s.intercept(func(from, _ *sim.Peer, m wire.Message) bool {
+	s.intercept(func(_, _ *sim.Peer, m wire.Message) bool {
 		if verdict, is := m.(*wire.Verdict); is && verdict.Says == wire.OfferStale {
 			turnedAway++
 		}

@@ -159,7 +159,7 @@ func (c *Confirm) Review() {
 // adopt takes a snapshot that was confirmed elsewhere, if it beats the one held.
 func (c *Confirm) adopt(index zone.Index, s *ledger.Snapshot) {
 	held := c.st.Held(index)
-	if held == nil || s.Version.Compare(held.LedgerVersion()) <= 0 {
+	if held == nil || s.Compare(held.LedgerVersion()) <= 0 {
 		return
 	}
 	isInLog := held.Ledger.Adopt(s)

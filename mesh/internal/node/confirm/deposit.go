@@ -62,10 +62,10 @@ func (c *Confirm) keeper(z *visit) peer.ID {
 }
 
 func compareKeepers(a, b peer.Info) int {
-	switch {
-	case a.Role == b.Role:
+	if a.Role == b.Role {
 		return a.ID.Compare(b.ID)
-	case a.Role == peer.Dedicated:
+	}
+	if a.Role == peer.Dedicated {
 		return -1
 	}
 	return 1

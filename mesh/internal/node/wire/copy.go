@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"slices"
+
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/zone"
@@ -103,7 +105,7 @@ func (a *Assembler) Add(part *Copy) (*Copy, error) {
 		return nil, nil // a later copy has overtaken this one
 	}
 	whole := *part
-	whole.Records = append(earlier, part.Records...)
+	whole.Records = slices.Concat(earlier, part.Records)
 	size := ledger.Size(whole.Records)
 	if a.bytes+size > maxAssembled || len(whole.Records) > ledger.MaxRecords {
 		return nil, ErrOversized
