@@ -1,6 +1,7 @@
 package plazarules
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -261,6 +262,38 @@ func TestBotsStrollClearOfWallsAndFight(t *testing.T) {
 	if len(zones) < 3 || deaths == 0 {
 		t.Errorf("they have been in %v, and nobody has died: %t", zones, deaths == 0)
 	}
+}
+
+func TestATradeTakesBothAcceptancesOfTheSameTerms(t *testing.T) {
+	w := newTown(t)
+	ada, bo := w.guest(21.2, 17), w.guest(20, 18)
+	step := func(acts ...func()) {
+		for _, act := range acts {
+			act()
+			must(t, w.Settle(time.Minute))
+		}
+	}
+	expect := func(v *visitor, want Goods) {
+		t.Helper()
+		if got := Holds.Get(v.Session.Own()); !maps.Equal(got, want) {
+			t.Errorf("the pack holds %v, want %v (%s)", got, want, v.Refusal)
+		}
+	}
+	apple, gem, gems := Goods{"apple": 1}, Goods{"gem": 1}, Goods{"gem": 2}
+	offer := func(from, to *visitor, goods Goods) func() {
+		return func() { from.MakeOffer(Offer{To: to.Session.Own().ID, Gives: goods}) }
+	}
+	step(ada.Use, bo.Use, func() { ada.Loot("apple") }, func() { bo.Loot("gem") }, func() { bo.Loot("gem") })
+
+	// He lowers his offer once she has accepted.
+	step(offer(ada, bo, apple), offer(bo, ada, gems), func() { ada.Accept(gems) }, offer(bo, ada, gem), func() { bo.Accept(apple) })
+	expect(ada, apple)
+	// He puts away what he has offered.
+	step(func() { bo.Stow("gem") }, func() { bo.Stow("gem") }, func() { ada.Accept(gem) })
+	expect(ada, apple)
+	step(func() { bo.Loot("gem") }, func() { ada.Accept(gem) })
+	expect(ada, gem)
+	expect(bo, apple)
 }
 
 func TestAnOrdinaryMapHasItsOrdinaryHash(t *testing.T) {

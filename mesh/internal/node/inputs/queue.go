@@ -180,7 +180,11 @@ func (in *Inputs) send(q *queue) {
 		return
 	}
 	for q.hasWindow() && !in.mustHold(q) {
-		in.sendNext(q)
+		if in.isKnownToHost(q, q.requests[q.sent]) {
+			in.end(q, q.sent, wire.Applied, "")
+		} else {
+			in.sendNext(q)
+		}
 	}
 }
 

@@ -59,6 +59,21 @@ func (in *Inputs) replayDoubtful(q *queue) {
 	})
 }
 
+// isKnownToHost reports whether a replay is part of a record that its host has written, and so needn't be sent.
+// After a takeover that is most of them. On a thin line they would hold up the few that matter, and new inputs.
+func (in *Inputs) isKnownToHost(q *queue, r *request) bool {
+	z := in.st.Zones.Get(q.zone)
+	if !r.isReplay || z == nil {
+		return false
+	}
+	record := z.Replica.Get(r.Entity)
+	if record == nil || record.Stamp.Writer != q.host {
+		return false
+	}
+	memory := record.Recall(in.idOf(r))
+	return memory == entity.Applied || memory == entity.Forgotten
+}
+
 // replay queues again those of the applied inputs that are wanted, and not too old.
 func (in *Inputs) replay(isWanted func(*request) bool) {
 	in.applied = slices.DeleteFunc(in.applied, func(r *request) bool {
