@@ -307,6 +307,7 @@ func TestAnInputReachesADistantZoneAndTheSenderThenLeavesIt(t *testing.T) {
 }
 
 func TestADelayedCrossZoneOutputArrivesOnceWheneverItsHostDies(t *testing.T) {
+	longRun(t)
 	// From before the output is due until after it has been answered.
 	for dies := 2500 * ms; dies < 5500*ms; dies += 37 * ms {
 		s := newStory(t)

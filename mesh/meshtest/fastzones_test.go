@@ -15,6 +15,7 @@ import (
 )
 
 func TestAFastZoneFavoursItsHostAndTheNearest32(t *testing.T) {
+	longRun(t)
 	s := newStory(t, func(spec *world.Spec, o *Options) { spec.Zones[0].Rate, o.Frame = 30, 50*ms })
 	host := s.enter("host", motion.Vec{X: 20, Y: 39})
 	rich := s.arrive(Account{}, mesh.Config{Name: "rich", UploadBudget: 1 << 20}, motion.Vec{X: 1, Y: 1})

@@ -57,6 +57,7 @@ func crowdedFrames(t testing.TB, around func(frame func())) *story {
 }
 
 func TestAFrameWithThirtyTwoPlayersAllocatesNothing(t *testing.T) {
+	longRun(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // as testing.AllocsPerRun does
 	var before, after runtime.MemStats
 	frames, allocating := 0, 0

@@ -329,6 +329,7 @@ func TestAnOrderThatCannotBeCarriedOutSaysWhy(t *testing.T) {
 }
 
 func TestInALargeRoomTheLongestThereLeads(t *testing.T) {
+	longRun(t)
 	s := newStory(t, makerOwns)
 	var all []*actor
 	for i := range signaling.MaxRoster + 3 {

@@ -94,6 +94,7 @@ func TestATeleportSnapsEvenIfItsFirstSampleIsLost(t *testing.T) {
 }
 
 func TestTheSequenceWrapsUnnoticedAndSurvivesALongSilence(t *testing.T) {
+	longRun(t)
 	t.Parallel()
 	s := newStory(t, openField(30))
 	ada, bo := s.arrive(Account{}, mesh.Config{Motion: motion.Policy{Refresh: 30 * ms}}, hall), s.enter("bo", hall)

@@ -49,6 +49,7 @@ func (s *story) triangle() (ada, bo, cy *actor) {
 }
 
 func TestTwoWhoReachOnlyAThirdSeeEachOtherAndAgreeOnOneHost(t *testing.T) {
+	longRun(t)
 	for n := range 8 { // so that either end is the one that offers
 		s := newStory(t, seed(n), network(netem.WiFi()))
 		ada, bo, cy := s.triangle()

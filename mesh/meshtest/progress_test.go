@@ -153,6 +153,7 @@ func TestAnHeirWhoEnteredDuringAnOutageTakesOverAsFastAsAny(t *testing.T) {
 }
 
 func TestAHostThatAnswersNothingIsReplaced(t *testing.T) {
+	longRun(t)
 	for _, members := range []int{2, 3, 6} {
 		t.Run(fmt.Sprint(members, " members"), func(t *testing.T) {
 			overSeeds(t, func(s *story, _ *rand.Rand) {

@@ -69,6 +69,7 @@ func (a *actor) delayOf(other *actor) time.Duration {
 }
 
 func TestMonstersDoNotFreezeForOneViewer(t *testing.T) {
+	longRun(t)
 	for monsters, c := range map[int]netem.Conditions{100: netem.WiFi(), 300: netem.WiFi(), 1024: {}} {
 		s := newStory(t, withMonsters(monsters), network(c))
 		ada, bo := s.enter("ada", hall), s.enter("bo", hall)
@@ -139,6 +140,7 @@ func TestAHostOnAThinLineHandsOverForGoodAndLosesNoInput(t *testing.T) {
 }
 
 func TestAHostWithNobodyToHandOverToFitsItsLine(t *testing.T) {
+	longRun(t)
 	const bits = 256_000
 	s := newStory(t, withMonsters(100))
 	all := s.party(8)
