@@ -259,6 +259,7 @@ func (ls *Links) Review() {
 		ls.reviewDirect(p)
 		ls.reviewTunnel(p)
 	}
+	ls.st.Upload.IsBackedUp = ls.isBackedUp()
 }
 
 func (ls *Links) hasLingered(p *pair) bool {

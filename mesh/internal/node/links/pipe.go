@@ -46,6 +46,7 @@ type pipe struct {
 
 	handed, delivered int // control bytes given to the driver, and acknowledged
 	progressAt        time.Duration
+	lag               lag
 	// The last message of the game's, and the last records, end so many bytes in.
 	messagesEnd, recordsEnd int
 	// taken counts the chunks that came out of a tunnel, and once a direct link
@@ -209,6 +210,7 @@ func (ls *Links) noteProgress(p *pair) {
 		p.delivered = delivered
 		p.progressAt = ls.st.Now.Local
 	}
+	p.lag.note(ls.st.Now.Local, p.handed, p.delivered)
 }
 
 func (ls *Links) unacknowledged(p *pair) int {

@@ -120,7 +120,7 @@ func (r *Replicas) isDue(f *feed) bool {
 
 func (r *Replicas) resultGap() time.Duration { return min(r.st.Upload.CommitGap(), maxResultGap) }
 
-// areResultsDue holds back only those of a fast sender, and only while changes are heavy.
+// areResultsDue holds back only those of a fast sender, and only while changes are heavy or the line is backed up.
 // A packet for each would then take more than all that the results carry.
 func (r *Replicas) areResultsDue(f *feed) bool {
 	if len(f.results) == 0 {
@@ -128,7 +128,8 @@ func (r *Replicas) areResultsDue(f *feed) bool {
 	}
 	rate, cost := oneIn(r.resultGap())
 	isWithinPace := f.resultPace.Take(rate, r.st.Now.Local, cost)
-	return isWithinPace || len(f.results) >= maxWaitingResults || !r.st.Upload.IsHeavyWithChanges()
+	isPressed := r.st.Upload.IsHeavyWithChanges() || r.st.Upload.IsBackedUp
+	return isWithinPace || len(f.results) >= maxWaitingResults || !isPressed
 }
 
 // flush empties a feed. One message normally holds it all, so an entity and what it

@@ -20,6 +20,9 @@ const (
 // CommitInterval is the usual gap between a busy host's messages to one member.
 const CommitInterval = 100 * time.Millisecond
 
+// backedUpStretch is the least stretch while the line is backed up.
+const backedUpStretch = 2
+
 // Upload is the one budget for all that a node sends. Rates are bytes a second, on the wire.
 type Upload struct {
 	// Budget is the game's, and doesn't change.
@@ -37,6 +40,8 @@ type Upload struct {
 
 	// Spent counts bytes. It is changed by links.
 	Spent [Uses]int
+	// IsBackedUp says that acknowledgements are late on most links. Likewise.
+	IsBackedUp bool
 	// VitalMotion is the rate that comes ahead of changes: beats, and the player's own
 	// avatar to those nearest. It is changed by motionsync.
 	VitalMotion int
@@ -87,7 +92,12 @@ func (u *Upload) LeftForMotion() int {
 }
 
 // CommitGap returns the gap between a busy host's messages to one member.
-func (u *Upload) CommitGap() time.Duration { return CommitInterval << u.Stretch }
+func (u *Upload) CommitGap() time.Duration {
+	if u.IsBackedUp {
+		return CommitInterval << max(u.Stretch, backedUpStretch)
+	}
+	return CommitInterval << u.Stretch
+}
 
 // IsHeavyWithChanges reports whether commits and results take a large part of the limit.
 func (u *Upload) IsHeavyWithChanges() bool { return u.Rates[ForChanges] > u.Limit()/4 }
