@@ -16,16 +16,21 @@ func play(t *testing.T, game string, seed uint64) Tally {
 	return tally
 }
 
+func playFirst(t *testing.T, game string, seeds uint64) (total Tally) {
+	t.Helper()
+	for seed := range seeds {
+		total = total.Add(play(t, game, seed+1))
+	}
+	return total
+}
+
 func TestTheFirstSeeds(t *testing.T) {
 	t.Parallel()
 	seeds := uint64(200)
 	if testing.Short() {
 		seeds = 10
 	}
-	var total Tally
-	for seed := range seeds {
-		total = total.Add(play(t, "doors", seed+1))
-	}
+	total := playFirst(t, "doors", seeds)
 	// Or else the runs have stopped testing anything.
 	if n := int(seeds); total.Faults < 5*n || total.Counted < 5*n || total.Restored < n {
 		t.Errorf("%d seeds came to only %+v", seeds, total)
@@ -38,10 +43,7 @@ func TestTheFirstSeedsOfTrade(t *testing.T) {
 	if testing.Short() {
 		seeds = 3
 	}
-	var total Tally
-	for seed := range seeds {
-		total = total.Add(play(t, "trade", seed+1))
-	}
+	total := playFirst(t, "trade", seeds)
 	if n := int(seeds); total.Transfers < 5*n || total.ExemptMarkets > n/2 {
 		t.Errorf("%d seeds came to only %+v", seeds, total)
 	}

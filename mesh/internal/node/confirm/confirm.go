@@ -27,7 +27,7 @@ import (
 type Confirm struct {
 	st     *state.State
 	zones  ordered.Map[zone.Index, *visit]
-	copies map[peer.ID]*wire.Assembler
+	copies wire.Assemblers
 	// roomHasStore stays true once the node has heard of one, so that items wait while it is away.
 	roomHasStore bool
 	// isReadOnly says that the node's own store has refused it.
@@ -52,7 +52,7 @@ func (z *visit) log() *ledger.Log { return z.Replica.Ledger }
 
 // New returns that of a node that is in no zone.
 func New(st *state.State) *Confirm {
-	return &Confirm{st: st, zones: ordered.New[zone.Index, *visit](cmp.Compare), copies: map[peer.ID]*wire.Assembler{}}
+	return &Confirm{st: st, zones: ordered.New[zone.Index, *visit](cmp.Compare), copies: wire.Assemblers{}}
 }
 
 // Handle takes an event.
@@ -178,10 +178,10 @@ func (c *Confirm) announce(held *state.Replica, isOwn bool) {
 	if z := c.zones.Get(held.Zone); z != nil {
 		c.st.ShowLedger(z.Zone)
 		z.forgetFormerMembers(c.st)
-	}
-	if z := c.zones.Get(held.Zone); z != nil && z.term != nil {
-		for _, f := range z.term.followers.Values() {
-			f.notBefore = 0 // it may have been what this node has just learnt that put the follower ahead
+		if z.term != nil {
+			for _, f := range z.term.followers.Values() {
+				f.notBefore = 0 // it may have been what this node has just learnt that put the follower ahead
+			}
 		}
 	}
 	c.st.Post(state.LedgerConfirmed{Zone: held.Zone, Snapshot: held.Ledger.Confirmed, IsOwn: isOwn})

@@ -32,10 +32,7 @@ func (c *Confirm) receiveCopy(from *state.Peer, part *wire.Copy) {
 		c.st.Drop(stats.NotShared)
 		return
 	}
-	if c.copies[from.ID] == nil {
-		c.copies[from.ID] = &wire.Assembler{}
-	}
-	m, err := c.copies[from.ID].Add(part)
+	m, err := c.copies.Add(from.ID, part)
 	if err != nil {
 		c.st.Drop(wire.Rejection(err))
 	}

@@ -40,7 +40,7 @@ type Custody struct {
 	reads    ordered.Map[zone.Index, *read]
 	reading  map[zone.Index]bool
 	writing  map[zone.Index]write
-	deposits map[peer.ID]*wire.Assembler
+	deposits wire.Assemblers
 	writeErr error
 }
 
@@ -52,6 +52,9 @@ type read struct {
 	failures          int
 	err               error
 }
+
+// needAfresh calls for a new read. One that is under way won't do.
+func (r *read) needAfresh() { r.isNeeded, r.isAsked = true, false }
 
 // write is a deposit that is with the store.
 type write struct {
@@ -66,7 +69,7 @@ func New(st *state.State) *Custody {
 		reads:    ordered.New[zone.Index, *read](cmp.Compare),
 		reading:  map[zone.Index]bool{},
 		writing:  map[zone.Index]write{},
-		deposits: map[peer.ID]*wire.Assembler{},
+		deposits: wire.Assemblers{},
 	}
 }
 
@@ -148,7 +151,7 @@ func (c *Custody) refresh(z *state.Zone) {
 
 // reread has a sync wait for the answer, unless the store is failing.
 func (c *Custody) reread(r *read) {
-	r.isNeeded, r.isAsked = true, false
+	r.needAfresh()
 	if r.err == nil {
 		r.AwaitLedgerUntil = state.Never
 	}
@@ -159,7 +162,7 @@ func (c *Custody) reread(r *read) {
 func (c *Custody) Review() {
 	for _, r := range c.reads.Values() {
 		if c.st.IsPrivate(r.Index) && !r.isNeeded && c.st.Reached(r.askedAt+privateInterval, "custody: read the player's own again") {
-			r.isNeeded, r.isAsked = true, false
+			r.needAfresh()
 		}
 		if c.st.Closing {
 			r.isNeeded, r.AwaitLedgerUntil = false, 0
@@ -209,10 +212,7 @@ func (c *Custody) receiveDeposit(from peer.Info, part *wire.Copy) {
 		c.st.Drop(stats.NotShared)
 		return
 	}
-	if c.deposits[from.ID] == nil {
-		c.deposits[from.ID] = &wire.Assembler{}
-	}
-	m, err := c.deposits[from.ID].Add(part)
+	m, err := c.deposits.Add(from.ID, part)
 	if err != nil {
 		c.st.Drop(wire.Rejection(err))
 	}
@@ -290,7 +290,7 @@ func (c *Custody) keepUp(m *wire.Copy) {
 	if s := held.Ledger.Confirmed.Next(m.Head, m.Records); s.Sum == m.Head.Sum {
 		c.st.Post(state.LedgerFound{Zone: m.Zone, Snapshot: s})
 	} else if r := c.reads.Get(m.Zone); r != nil {
-		r.isNeeded, r.isAsked = true, false
+		r.needAfresh()
 		c.st.ReviewNow()
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
+	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -119,4 +120,15 @@ func (a *Assembler) Add(part *Copy) (*Copy, error) {
 	a.records[part.Zone] = whole.Records
 	a.bytes += size
 	return nil, nil
+}
+
+// Assemblers has an [Assembler] for each sender.
+type Assemblers map[peer.ID]*Assembler
+
+// Add gives a part to its sender's.
+func (all Assemblers) Add(from peer.ID, part *Copy) (*Copy, error) {
+	if all[from] == nil {
+		all[from] = &Assembler{}
+	}
+	return all[from].Add(part)
 }
