@@ -70,7 +70,8 @@ func (d *Def) Apply(r *Record, in Input, h Host) (Commit, error) {
 	if r.Gone {
 		return Commit{}, ErrGone
 	}
-	if err := cmp.Or(d.Class.CheckInput(in.Name), d.checkSender(in)); err != nil {
+	handle, err := d.handler(in, h)
+	if err := cmp.Or(err, d.checkSender(in)); err != nil {
 		return Commit{}, err
 	}
 	tx := d.begin(r, in, h)
@@ -80,7 +81,7 @@ func (d *Def) Apply(r *Record, in Input, h Host) (Commit, error) {
 	} else {
 		tx.record.remember(in.ID, tx.now, h)
 	}
-	return tx.run(d.Class.Inputs[in.Name])
+	return tx.run(handle)
 }
 
 // Release unties a peer that has left, through the class's Left handler. If

@@ -44,6 +44,11 @@ type Class struct {
 	Confirmed bool
 	// Receive, if set, takes the parcel of a [Tx.Transfer] as its argument. No peer can send it an input.
 	Receive Handler
+	// Portable lets each of its entities be held, and cross from zone to zone. Such an entity is saved, with
+	// its place. A world or a map can also make a single entity portable, of any class.
+	Portable bool
+	// Grab, if set, runs when a peer grabs a portable that nobody holds. An error refuses the grab.
+	Grab Handler
 	// Version is saved with each record. Raise it when a change to the class needs Migrate.
 	// A save of a later version than this is left as it is.
 	Version int
@@ -149,4 +154,6 @@ type Def struct {
 	// Attributes overrides the class's defaults.
 	Attributes  Attributes
 	Connections []Connection
+	// Portable says that it or its class is. Zone and Pos are then only where it began.
+	Portable bool
 }

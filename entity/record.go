@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/portable"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 )
@@ -44,6 +45,8 @@ type Record struct {
 	Pending    []Output
 	Fired      []Mark
 	Tied       []peer.ID
+	// Portable is nil until a portable entity has been moved. Only the library reads it.
+	Portable *portable.State
 
 	// These two are only in a store. Version is that of the class, and Unconverted holds
 	// values of an earlier save that the class couldn't take.
@@ -97,6 +100,9 @@ func (r *Record) Expired(now time.Duration) bool {
 // Size is a little more than the record takes on the wire.
 func (r *Record) Size() int {
 	n := 160 + len(r.ID) + 32*len(r.Receipts) + 9*len(r.Fired) + len(peer.ID{})*len(r.Tied)
+	if r.Portable != nil {
+		n += 128 + 2*peer.MaxName // wherever it goes, so that a move never makes it too large
+	}
 	for _, a := range r.Attributes {
 		n += 12 + len(a.Name) + len(a.Value.data)
 	}
@@ -126,7 +132,7 @@ func (d *Def) Check(r *Record) error {
 			return err
 		}
 	}
-	return r.checkLimits()
+	return cmp.Or(d.checkPortable(r), r.checkLimits())
 }
 
 func (r *Record) checkLimits() error {

@@ -17,7 +17,7 @@ import (
 // it can change while they don't. Times are Unix milliseconds.
 const (
 	firstFormat = 1
-	// latestFormat is for a record that the first release would misread: one with a version, or with data.
+	// latestFormat is for a record that the first release would misread: one with a version or with data, or of a portable.
 	latestFormat = 2
 )
 
@@ -36,6 +36,7 @@ type savedRecord struct {
 
 	Version     int              `json:"version,omitempty"`
 	Unconverted []savedAttribute `json:"unconverted,omitempty"`
+	Portable    *savedPortable   `json:"portable,omitempty"`
 }
 
 type savedBirth struct {
@@ -76,6 +77,7 @@ func (r *Record) MarshalBinary() ([]byte, error) {
 		s.Birth = &savedBirth{b.Class, [3]float64{b.Pos.X, b.Pos.Y, b.Pos.Z}, b.Expires.Milliseconds()}
 	}
 	s.Attributes, s.Unconverted = saveAttributes(r.Attributes), saveAttributes(r.Unconverted)
+	s.Portable = savePortable(r.Portable)
 	for _, c := range r.Receipts {
 		s.Receipts = append(s.Receipts, savedReceipt{c.Origin, c.Seq, c.Earlier, c.At.Milliseconds()})
 	}
@@ -90,7 +92,7 @@ func (r *Record) MarshalBinary() ([]byte, error) {
 
 func (r *Record) format() int {
 	isData := func(a Attribute) bool { return a.Value.kind == KindData }
-	if r.Version != 0 || slices.ContainsFunc(r.Attributes, isData) {
+	if r.Version != 0 || r.Portable != nil || slices.ContainsFunc(r.Attributes, isData) {
 		return latestFormat
 	}
 	return firstFormat
@@ -195,7 +197,7 @@ func (d *restorer) record(s *savedRecord) Record {
 		r.Birth = &Birth{d.name(b.Class), motion.Vec{X: b.Pos[0], Y: b.Pos[1], Z: b.Pos[2]}, d.time(b.Expires)}
 	}
 	d.need(s.Version >= 0, "its version is negative")
-	r.Version = s.Version
+	r.Version, r.Portable = s.Version, d.portable(s.ID, s.Portable)
 	r.Attributes, r.Unconverted = d.attributes(s.Attributes), d.attributes(s.Unconverted)
 	for _, c := range s.Receipts {
 		r.Receipts = append(r.Receipts, Receipt{InputID{c.Origin, c.Seq}, c.Earlier, d.time(c.At)})

@@ -47,7 +47,7 @@ type handling struct {
 // ID returns the entity's ID.
 func (tx *Tx) ID() string { return tx.def.ID }
 
-// Pos returns where the entity is: where its hosts last moved it, or else
+// Pos returns where the entity is: where it was last moved, or else
 // where it was placed.
 func (tx *Tx) Pos() motion.Vec { return tx.host.Position(tx.def) }
 
@@ -208,7 +208,7 @@ func (tx *Tx) derive() uint64 {
 type Spawn struct {
 	Class string
 	// Pos is in the game's units. The entity belongs to its maker's zone
-	// wherever it stands.
+	// wherever it stands, unless its class is Portable.
 	Pos motion.Vec
 	// Attributes overrides the class's defaults.
 	Attributes Attributes

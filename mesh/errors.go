@@ -90,6 +90,13 @@ var (
 	ErrNotJoined = node.ErrNotJoined
 	// ErrNotHost refuses to move an entity of a zone that another peer hosts.
 	ErrNotHost = node.ErrNotHost
+	// ErrNoAuthority refuses to move a portable that another peer moves.
+	ErrNoAuthority = node.ErrNoAuthority
+	// ErrNotHolder refuses to carry or drop a portable that this peer doesn't hold.
+	ErrNotHolder = node.ErrNotHolder
+	// ErrCannotRide refuses a parent that isn't in this peer's zones, that rides its own rider, or
+	// that would make a chain of riders longer than [MaxRidingDepth].
+	ErrCannotRide = node.ErrCannotRide
 	// ErrNotLeader refuses an order, such as a kick, from a peer that doesn't lead the room.
 	ErrNotLeader = node.ErrNotLeader
 	// ErrNoPeer refuses a message to a peer that isn't linked, or to the host of

@@ -57,7 +57,7 @@ const (
 	Banned        LeaveReason = "banned"          // likewise
 )
 
-// ProfileChanged says that a player has a new Profile.
+// ProfileChanged says that a player has a new Profile. It comes with the motion that was sent with it.
 type ProfileChanged struct{ Player }
 
 // HostChanged names a zone's host, once the zone is synced and whenever that changes.
@@ -129,8 +129,16 @@ type Spawned struct{ Entity Entity }
 
 // Despawned says that an entity was despawned or has expired, or that it was a
 // spawned one in a zone that this peer has left. The entity is as last shown,
-// with whatever the handler that despawned it had set.
+// with whatever the handler that despawned it had set. One that another peer was moving
+// is first shown arriving where that happened, which takes half a second at most.
 type Despawned struct{ Entity Entity }
+
+// HolderChanged says that a portable has been grabbed, dropped or lost.
+type HolderChanged struct {
+	Entity string
+	// Holder has the zero ID if there is none.
+	Holder peer.Info
+}
 
 // InputResult ends one of this peer's inputs.
 type InputResult struct {
@@ -225,6 +233,7 @@ func (PlayerLeft) event()       {}
 func (ProfileChanged) event()   {}
 func (HostChanged) event()      {}
 func (AttributeChanged) event() {}
+func (HolderChanged) event()    {}
 func (Spawned) event()          {}
 func (Despawned) event()        {}
 func (InputResult) event()      {}

@@ -47,12 +47,12 @@ func (s *Session) Update() []Event {
 // A state with a NaN, an infinity or a value out of a sample's range changes
 // nothing. The error wraps [motion.ErrInvalid], and [Session.Stats] counts it.
 func (s *Session) Move(state motion.State) error {
-	return s.core.Do(func(n *node.Node) error { return n.Move(state, false) })
+	return s.core.Do(func(n *node.Node) error { return n.Move(state, "", false) })
 }
 
 // Teleport is Move for a jump, which others see as a snap and not a dash.
 func (s *Session) Teleport(state motion.State) error {
-	return s.core.Do(func(n *node.Node) error { return n.Move(state, true) })
+	return s.core.Do(func(n *node.Node) error { return n.Move(state, "", true) })
 }
 
 // InputID tells the results of a session's inputs apart.
@@ -73,19 +73,19 @@ func (s *Session) Input(entity, input string, arg []byte) (InputID, error) {
 // in every frame.
 func (s *Session) Pending(entity string) bool { return s.core.Pending(entity) }
 
-// MoveEntity is Move for an entity of a zone that this peer hosts. The other
-// members see it smoothed like a player, and the next host finds it at its
-// last sample. This peer reads the new state after the next Update.
+// MoveEntity is Move for an entity that this peer has authority over; see [Session.HasAuthority].
+// The other members see it smoothed like a player, and whoever moves it next carries on from
+// there. This peer reads the new state after the next Update.
 //
-// Its zone doesn't change, and where it stands isn't part of its record: once a
+// Unless it is portable, its zone doesn't change and its place isn't part of its record: once a
 // zone is empty, its entities are back where they were placed.
 func (s *Session) MoveEntity(entity string, state motion.State) error {
-	return s.core.Do(func(n *node.Node) error { return n.MoveEntity(entity, state, false) })
+	return s.core.Do(func(n *node.Node) error { return n.MoveEntity(entity, state, "", false) })
 }
 
 // TeleportEntity is MoveEntity for a jump.
 func (s *Session) TeleportEntity(entity string, state motion.State) error {
-	return s.core.Do(func(n *node.Node) error { return n.MoveEntity(entity, state, true) })
+	return s.core.Do(func(n *node.Node) error { return n.MoveEntity(entity, state, "", true) })
 }
 
 func (s *Session) zoneIndex(name string) (zone.Index, error) {

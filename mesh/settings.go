@@ -117,7 +117,7 @@ func (c Config) checkStores() error {
 	_, confirms := c.Store.(entity.ConfirmingStore)
 	switch {
 	case c.Store != nil && !confirms && state.HasLedgers(c.World):
-		return errors.New("the world has a Confirmed class, so its Store must be an entity.ConfirmingStore")
+		return errors.New("the world has a Confirmed class or a portable, so its Store must be an entity.ConfirmingStore")
 	case c.PlayerStore != nil && !c.World.Players().OwnStore:
 		return errors.New("a PlayerStore is for a world whose Players have OwnStore")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/portable"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -69,8 +70,8 @@ func (v *view) update(f session.Frame) {
 	// come between their joining and their leaving.
 	v.updateUnsaved(f.Node.SaveStatus())
 	v.emitRollbacks(f.News)
-	v.updateZones(st)
-	v.updateMovers(f.Node)
+	v.updateZones(f)
+	v.updateMovers(st)
 	if f.Joined && !v.ready {
 		v.ready = true
 		v.emit(Ready{Zone: v.zoneName(st.Occupied)})
@@ -114,6 +115,13 @@ func (v *view) updateSelf(st *state.State) {
 
 var statuses = [...]Status{wire.Applied: Applied, wire.Refused: Refused, wire.Unknown: Unknown}
 
+func inputName(e state.InputEnded) string {
+	if e.Input == portable.Grab {
+		return "Grab"
+	}
+	return e.Input
+}
+
 // replyOf ignores a reply that isn't sound data, which only a changed host could send.
 func replyOf(e state.InputEnded) entity.Value {
 	if reply := entity.Data(cbor.RawMessage(e.Reply)); e.Reply != "" && string(reply.Bytes()) == e.Reply {
@@ -131,7 +139,7 @@ func (v *view) emitNews(f session.Frame) {
 		case state.MessageReceived:
 			v.emit(Message{From: e.From, Topic: e.Topic, Data: []byte(e.Data), Reliable: e.Reliable})
 		case state.InputEnded:
-			v.emit(InputResult{ID: InputID(e.Seq), Entity: e.Entity, Input: e.Input, Status: statuses[e.Status], Reason: e.Reason, Reply: replyOf(e)})
+			v.emit(InputResult{ID: InputID(e.Seq), Entity: e.Entity, Input: inputName(e), Status: statuses[e.Status], Reason: e.Reason, Reply: replyOf(e)})
 		case state.Unconverted:
 			v.emit(Unconverted{Entity: e.Entity, Attribute: e.Name, Value: e.Value})
 		case state.OrderFailed:

@@ -6,10 +6,9 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
-	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
-	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/internal/session"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
@@ -19,6 +18,10 @@ import (
 type entitiesView struct {
 	zones    ordered.Map[zone.Index, *zoneView]
 	entities map[string]*entityView // those that were written or moved
+	// portables holds those in the peer's zones, in the order of their IDs. They are in no zone's records.
+	portables []*entityView
+	// endings holds the entities that have been despawned, and are shown until they get to where that happened.
+	endings []ending
 }
 
 func newEntitiesView() entitiesView {
@@ -44,12 +47,16 @@ type entityView struct {
 	def    *entity.Def
 	record *entity.Record // nil for the defaults
 	state  motion.State
+	parent string
+	portableView
 }
 
-func (v *view) updateZones(st *state.State) {
+func (v *view) updateZones(f session.Frame) {
+	st := f.Node.State()
+	v.updateEndings(f)
 	for _, zv := range v.zones.Values() {
 		if st.Zones.Get(zv.index) == nil {
-			v.leave(zv)
+			v.leave(f, zv)
 		}
 	}
 	for _, z := range st.Zones.Values() {
@@ -62,8 +69,12 @@ func (v *view) updateZones(st *state.State) {
 		}
 		if zv.replica != z.Replica || zv.version != z.Replica.Version() {
 			zv.replica, zv.version = z.Replica, z.Replica.Version()
-			v.updateRecords(zv, z.Replica.Records())
+			v.updateRecords(f, zv, v.withoutPortables(z.Replica.Records()))
 		}
+	}
+	v.updatePortables(f)
+	for _, z := range st.Zones.Values() {
+		zv := v.zones.Get(z.Index)
 		if z.Synced && !zv.synced {
 			zv.caughtUp = true
 			v.emit(Synced{Zone: v.zoneName(z.Index)})
@@ -77,11 +88,11 @@ func (v *view) enter(z zone.Index) *zoneView {
 	zv := &zoneView{index: z}
 	for _, d := range v.world.Placed(z) {
 		e := v.entities[d.ID]
-		if e == nil {
+		if e == nil || d.Portable {
 			continue
 		}
 		// Where it had been moved to is for the zone's present host to say.
-		e.state = motion.State{Pos: d.Pos}
+		e.state, e.parent = motion.State{Pos: d.Pos}, ""
 		if e.record != nil {
 			zv.records = append(zv.records, e.record)
 		}
@@ -91,18 +102,10 @@ func (v *view) enter(z zone.Index) *zoneView {
 }
 
 // leave keeps what is placed as it was last seen. What was spawned goes out of sight.
-func (v *view) leave(zv *zoneView) {
+func (v *view) leave(f session.Frame, zv *zoneView) {
 	isSpawned := func(r *entity.Record) bool { return r.Birth != nil }
-	v.updateRecords(zv, slices.DeleteFunc(slices.Clone(zv.records), isSpawned))
+	v.updateRecords(f, zv, slices.DeleteFunc(slices.Clone(zv.records), isSpawned))
 	v.zones.Delete(zv.index)
-}
-
-func (v *view) updateMovers(n *node.Node) {
-	n.ShowMovers(func(key state.EntityKey, shown sampling.Shown) {
-		if e := v.entityView(n.State().Tagged(key)); e != nil {
-			e.state = shown.Scale(v.world.UnitsPerMetre())
-		}
-	})
 }
 
 // entityView returns the view of a known entity, making one for a placed
@@ -125,20 +128,20 @@ func (v *view) addEntity(d *entity.Def) *entityView {
 
 // updateRecords moves a zone on to new records, and emits what that changes.
 // Both lists are sorted by ID, and a record that is unchanged is the same pointer.
-func (v *view) updateRecords(zv *zoneView, records []*entity.Record) {
+func (v *view) updateRecords(f session.Frame, zv *zoneView, records []*entity.Record) {
 	old, now := zv.records, records
 	for len(old) > 0 || len(now) > 0 {
 		switch {
 		case len(old) > 0 && len(now) > 0 && old[0] == now[0]:
 			old, now = old[1:], now[1:]
 		case len(now) == 0 || len(old) > 0 && old[0].ID < now[0].ID:
-			v.updateEntity(zv, old[0].ID, nil)
+			v.updateOrEnd(f, old[0].ID, nil, zv.replica.Define)
 			old = old[1:]
 		case len(old) == 0 || now[0].ID < old[0].ID:
-			v.updateEntity(zv, now[0].ID, now[0])
+			v.updateOrEnd(f, now[0].ID, now[0], zv.replica.Define)
 			now = now[1:]
 		default:
-			v.updateEntity(zv, now[0].ID, now[0])
+			v.updateOrEnd(f, now[0].ID, now[0], zv.replica.Define)
 			old, now = old[1:], now[1:]
 		}
 	}
@@ -146,14 +149,14 @@ func (v *view) updateRecords(zv *zoneView, records []*entity.Record) {
 }
 
 // updateEntity takes an entity's new record, or nil if it no longer has one.
-func (v *view) updateEntity(zv *zoneView, id string, r *entity.Record) {
+func (v *view) updateEntity(id string, r *entity.Record, define func(*entity.Record) *entity.Def) {
 	before := v.entity(id)
 	final := v.finalValues(id, r)
 	switch e := v.entityView(id); {
 	case entity.Spawned(id) && (r == nil || r.Gone):
 		delete(v.entities, id)
 	case e == nil || r != nil && r.Birth != nil && r.Birth.Class != e.def.Class.Name:
-		v.addEntity(zv.replica.Define(r)).record = r
+		v.addEntity(define(r)).record = r
 	default:
 		e.record = r
 	}
@@ -256,15 +259,18 @@ func (v *view) entity(id string) Entity {
 		return Entity{ID: id}
 	}
 	return Entity{
-		ID:      id,
-		Class:   e.def.Class.Name,
-		Zone:    e.def.Zone,
-		State:   e.state,
-		Size:    e.def.Size,
-		Values:  e.def.Values(e.record),
-		Exists:  e.record == nil || !e.record.Gone,
-		Synced:  v.isSynced(e.def.Zone),
-		Unsaved: v.unsaved[id],
+		ID:       id,
+		Class:    e.def.Class.Name,
+		Zone:     e.def.Zone,
+		State:    e.state,
+		Size:     e.def.Size,
+		Values:   e.def.Values(e.record),
+		Exists:   e.record == nil || !e.record.Gone,
+		Synced:   v.isSynced(e.def.Zone) && (!e.def.Portable || e.isInSight),
+		Unsaved:  v.unsaved[cmp.Or(e.filedAs, id)],
+		Parent:   e.parent,
+		Portable: e.def.Portable,
+		Holder:   e.holder,
 
 		Unconfirmed: v.isUnconfirmed(&e),
 	}
@@ -290,7 +296,7 @@ func (v *view) isUnconfirmed(e *entityView) bool {
 func (v *view) eachEntity(yield func(Entity) bool) {
 	for _, zv := range v.zones.Values() {
 		for _, d := range v.world.Placed(zv.index) {
-			if e := v.entity(d.ID); e.Exists && !yield(e) {
+			if e := v.entity(d.ID); e.Exists && !d.Portable && !yield(e) {
 				return
 			}
 		}
@@ -298,6 +304,16 @@ func (v *view) eachEntity(yield func(Entity) bool) {
 			if r.Birth != nil && !r.Gone && !yield(v.entity(r.ID)) {
 				return
 			}
+		}
+	}
+	for _, e := range v.portables {
+		if shown := v.entity(e.def.ID); shown.Exists && !yield(shown) {
+			return
+		}
+	}
+	for _, ended := range v.endings {
+		if entity.Spawned(ended.id) && !yield(v.entity(ended.id)) {
+			return
 		}
 	}
 }

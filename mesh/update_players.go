@@ -47,9 +47,10 @@ func (v *view) updatePlayers(st *state.State) {
 	before := v.before
 	for _, link := range st.Peers.Values() {
 		v.linked = append(v.linked, linkedPeer{Info: link.Info, Presence: link.Presence})
-		if !st.InSight(link) || !v.show(link, st.Now) {
+		if !st.InSight(link) || !link.Avatar.IsShown {
 			continue
 		}
+		v.show(link)
 		p := &v.players[len(v.players)-1].Player
 		var wasShown bool
 		before, wasShown = advanceTo(before, p.ID)
@@ -61,25 +62,19 @@ func (v *view) updatePlayers(st *state.State) {
 	}
 }
 
-// show adds a peer's avatar to the players, and reports false if it has had no sample.
-func (v *view) show(link *state.Peer, now state.Time) bool {
-	shown, sampled := link.Track.Show(now.Local)
-	if !sampled {
-		return false
-	}
-	latest, _ := link.Track.Latest()
-	units := v.world.UnitsPerMetre()
+func (v *view) show(link *state.Peer) {
+	avatar, units := &link.Avatar, v.world.UnitsPerMetre()
 	v.players = append(v.players, shownPlayer{link: link, Player: Player{
 		Info:       link.Info,
-		State:      shown.Scale(units),
+		State:      avatar.Shown.Scale(units),
 		Zone:       v.zoneName(link.Occupied),
-		Profile:    link.Profile,
-		Time:       time.Unix(0, int64(shown.Time)),
-		Held:       shown.Held,
-		Latest:     latest.Pos.Scale(units),
-		LatestTime: time.Unix(0, int64(link.Track.LatestTime())),
+		Profile:    avatar.Profile,
+		Parent:     avatar.Shown.Parent,
+		Time:       time.Unix(0, int64(avatar.Shown.Time)),
+		Held:       avatar.Shown.Held,
+		Latest:     avatar.Latest.Pos.Scale(units),
+		LatestTime: time.Unix(0, int64(avatar.LatestTime)),
 	}})
-	return true
 }
 
 func (v *view) emitDepartures() {

@@ -21,6 +21,8 @@ type Player struct {
 	Zone string
 	// Profile is what the peer last gave [Session.SetProfile].
 	Profile string
+	// Parent is the entity that the player is riding, or "". State is in the world all the same.
+	Parent string
 	// Time is the room time at which the player really was in State.
 	Time time.Time
 	// Held says that samples have stopped coming, and the player stands frozen.
@@ -34,7 +36,7 @@ type Player struct {
 // Entity is a shared thing as it stands in this frame.
 type Entity struct {
 	ID, Class, Zone string
-	// State is where it was placed or spawned, unless a host has moved it.
+	// State is where it was placed or spawned, unless it has been moved since.
 	motion.State
 	Size motion.Vec
 	// Values reads its attributes.
@@ -48,6 +50,11 @@ type Entity struct {
 	Unsaved bool
 	// Unconfirmed says that its class is Confirmed, and that what is shown may yet be rolled back.
 	Unconfirmed bool
+	// Parent is the entity that it is riding, or "". State is in the world all the same.
+	Parent string
+	// Portable says that it can be held, and that its Zone can change. Holder has the zero ID unless someone holds it.
+	Portable bool
+	Holder   peer.Info
 }
 
 // World returns the session's world.

@@ -22,4 +22,6 @@ type Policy struct {
 	// NoExtrapolation shows only positions between two samples. That takes
 	// about one Refresh more of delay.
 	NoExtrapolation bool
+	// Physics, if set, is used on links whose other end has some too.
+	Physics *Physics
 }

@@ -49,3 +49,20 @@ func (s State) Scale(k float64) State {
 	s.Pos, s.Vel = s.Pos.Scale(k), s.Vel.Scale(k)
 	return s
 }
+
+// On takes s as a rider's state in its parent's frame, and returns it in the world. The frame has
+// its origin at the parent's Pos, and its X along the parent's Yaw. It doesn't tilt.
+func (s State) On(parent State) State {
+	s.Pos = parent.Pos.Add(s.Pos.turned(parent.Yaw))
+	s.Vel = parent.Vel.Add(s.Vel.turned(parent.Yaw))
+	s.Yaw = math.Remainder(s.Yaw+parent.Yaw, 2*math.Pi)
+	return s
+}
+
+// RelativeTo undoes [State.On]: it returns a state of the world in a parent's frame.
+func (s State) RelativeTo(parent State) State {
+	s.Pos = s.Pos.Sub(parent.Pos).turned(-parent.Yaw)
+	s.Vel = s.Vel.Sub(parent.Vel).turned(-parent.Yaw)
+	s.Yaw = math.Remainder(s.Yaw-parent.Yaw, 2*math.Pi)
+	return s
+}

@@ -31,3 +31,9 @@ func (v Vec) Finite() bool { return v.within(math.MaxFloat64) }
 func (v Vec) within(limit float64) bool {
 	return math.Abs(v.X) <= limit && math.Abs(v.Y) <= limit && math.Abs(v.Z) <= limit
 }
+
+// turned returns v turned about Z.
+func (v Vec) turned(yaw float64) Vec {
+	sin, cos := math.Sincos(yaw)
+	return Vec{v.X*cos - v.Y*sin, v.X*sin + v.Y*cos, v.Z}
+}

@@ -42,6 +42,8 @@ func (s *Sim) Conserve(items Items) {
 type Audit struct {
 	// Inputs counts those that were confirmed, and Transfers the parcels that were taken.
 	Inputs, Transfers int
+	// Journeys counts the borders that portables have crossed.
+	Journeys int
 	// Duplicated and Destroyed are the most items that there have been too many, and too few; see [Sim.Conserve].
 	Duplicated, Destroyed int
 	// Exempt says that something confirmed was lost, in a way that only a store could have prevented: each peer
@@ -52,5 +54,5 @@ type Audit struct {
 // Audit returns the figures so far.
 func (s *Sim) Audit() Audit {
 	a := s.net.Audit()
-	return Audit{Inputs: a.Inputs, Transfers: a.Transfers, Duplicated: a.Duplicated, Destroyed: a.Destroyed, Exempt: a.IsExempt}
+	return Audit{Inputs: a.Inputs, Transfers: a.Transfers, Journeys: a.Journeys, Duplicated: a.Duplicated, Destroyed: a.Destroyed, Exempt: a.IsExempt}
 }

@@ -193,6 +193,7 @@ func (s *Sim) Settle(limit time.Duration) error {
 //   - No input gets two results, and one that is applied was committed, and shows.
 //   - Room time never falls, and every bound holds.
 //   - What is confirmed lasts, and is saved whole; see [Audit] and [Sim.Conserve].
+//   - A portable has one live copy in what is confirmed, and is taken only from a holder who is silent.
 //
 // And no commit is overwritten, and no refused input counts, unless a fault
 // could really have caused that; see [Sim.Survival].

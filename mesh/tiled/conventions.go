@@ -70,6 +70,9 @@ func (l *loader) entity(o Object, class *entity.Class) world.Entity {
 	if _, isAttribute := class.Attributes["zone"]; !isAttribute {
 		e.Zone = clean(f.get("zone", entity.Text("")).Text())
 	}
+	if _, isAttribute := class.Attributes["portable"]; !isAttribute {
+		e.Portable = f.get("portable", entity.Bool(false)).Bool()
+	}
 	for _, name := range slices.Sorted(maps.Keys(class.Attributes)) {
 		e.Attributes[name] = f.get(name, class.Attributes[name])
 	}

@@ -95,6 +95,7 @@ func (b *builder) addClasses(own []*entity.Class) {
 		default:
 			b.note("class", c.Name, c.Validate())
 			b.w.classes[c.Name] = c
+			b.w.hasPortables = b.w.hasPortables || c.Portable
 			b.w.ownClasses = append(b.w.ownClasses, c)
 		}
 	}
@@ -202,6 +203,8 @@ func (b *builder) define(e Entity) *entity.Def {
 		d.Connections = nil
 		return d
 	}
+	d.Portable = e.Portable || d.Class.Portable
+	b.w.hasPortables = b.w.hasPortables || d.Portable
 	for _, name := range slices.Sorted(maps.Keys(e.Attributes)) {
 		problem(d.Class.CheckAttribute(name, e.Attributes[name]))
 	}

@@ -31,6 +31,9 @@ func (w *World) digest() string {
 		if c.Confirmed {
 			b = fmt.Appendf(b, "confirmed %t\n", c.Receive != nil)
 		}
+		if c.Portable {
+			b = append(b, "portable class\n"...)
+		}
 	}
 	if p := w.players; p.Class != "" {
 		b = fmt.Appendf(b, "players %x %t\n", p.Class, p.OwnStore)
@@ -38,6 +41,9 @@ func (w *World) digest() string {
 	for d := range w.Entities() {
 		b = fmt.Appendf(b, "entity %x %x %x %v\n", d.ID, d.Class.Name, d.Zone, w.centimetres(d.Pos))
 		b = appendAttributes(b, d.Attributes, d.Class.Attributes)
+		if d.Portable {
+			b = append(b, "portable\n"...)
+		}
 		// Only the order within one output has an effect.
 		byOutput := func(c, d entity.Connection) int { return strings.Compare(c.Output, d.Output) }
 		for _, c := range slices.SortedStableFunc(slices.Values(d.Connections), byOutput) {

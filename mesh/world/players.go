@@ -51,6 +51,8 @@ func (b *builder) checkPlayers(p Players) error {
 		return errors.New("the world has no such class")
 	case !class.Confirmed:
 		return errors.New("it must be Confirmed")
+	case class.Portable:
+		return errors.New("it can't be Portable")
 	case p.Zones < 1 || p.Zones > MaxPlayerZones:
 		return fmt.Errorf("it is spread over %d zones; that must be from 1 to %d", p.Zones, MaxPlayerZones)
 	case p.OwnStore && p.Zones > 1:

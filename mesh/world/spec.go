@@ -97,4 +97,6 @@ type Entity struct {
 	// Attributes overrides the class's defaults.
 	Attributes  entity.Attributes
 	Connections []entity.Connection
+	// Portable lets it be held, and cross from zone to zone, whatever its class; see [entity.Class].
+	Portable bool
 }

@@ -24,6 +24,7 @@ type World struct {
 	placed        [][]*entity.Def // by zone, sorted by ID
 	spawns        []motion.Vec
 	players       Players
+	hasPortables  bool
 	// firstPlayerZone is the index after those of the spec's own zones.
 	firstPlayerZone zone.Index
 	hash            string
@@ -93,6 +94,9 @@ func (w *World) Placed(z zone.Index) []*entity.Def {
 	}
 	return w.placed[z]
 }
+
+// HasPortables reports whether any entity or class is portable.
+func (w *World) HasPortables() bool { return w.hasPortables }
 
 // Class returns the class of that name, or nil.
 func (w *World) Class(name string) *entity.Class { return w.classes[name] }

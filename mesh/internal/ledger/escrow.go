@@ -38,6 +38,9 @@ type Escrow struct {
 // IsOpen reports whether the escrow still holds its parcel.
 func (e Escrow) IsOpen() bool { return e.SettledAt == 0 }
 
+// IsJourney reports whether the escrow is open, and its parcel is its source: a portable, whose stub the ledger has.
+func (e Escrow) IsJourney() bool { return e.IsOpen() && e.Parcel == "" }
+
 // Settled returns the escrow once it no longer holds its parcel.
 func (e Escrow) Settled(at uint64) Escrow {
 	e.Parcel, e.SettledAt = "", at

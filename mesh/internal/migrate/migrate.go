@@ -37,7 +37,8 @@ func Load(class *entity.Class, saved *entity.Record) (Loaded, error) {
 	for _, a := range slices.Concat(saved.Attributes, apart(saved.Attributes, saved.Unconverted)) {
 		attributes[a.Name] = a.Value
 	}
-	if saved.Version < class.Version && class.Migrate != nil && !saved.Gone {
+	isDespawned := saved.Gone && !saved.Portable.HasLeft()
+	if saved.Version < class.Version && class.Migrate != nil && !isDespawned {
 		if err := run(class, saved.Version, attributes); err != nil {
 			return Loaded{}, fmt.Errorf("migrating it from version %d of class %s: %w", saved.Version, class.Name, err)
 		}

@@ -5,9 +5,12 @@ import (
 	"fmt"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/holding"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/moderation"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/motionsync"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/motion"
@@ -23,7 +26,10 @@ const maxBacklog = 1 << 20
 // Why a command is refused. Package mesh documents them.
 var (
 	ErrNotJoined   = errors.New("the session has not joined its room yet")
-	ErrNotHost     = errors.New("this peer doesn't host the entity's zone")
+	ErrNotHost     = motionsync.ErrNotHost
+	ErrNoAuthority = motionsync.ErrNoAuthority
+	ErrCannotRide  = motionsync.ErrCannotRide
+	ErrNotHolder   = holding.ErrNotHolder
 	ErrNoPeer      = errors.New("there is no such peer to send to")
 	ErrTooLarge    = errors.New("too large")
 	ErrNotLeader   = errors.New("this peer doesn't lead the room")
@@ -41,45 +47,92 @@ func (n *Node) metres(s motion.State) (motion.State, error) {
 	return s, err
 }
 
-// Move sets the player's state, in the game's units.
-func (n *Node) Move(s motion.State, teleport bool) error {
+// Move sets the player's state, in the game's units. With a parent, it is in that one's frame.
+func (n *Node) Move(s motion.State, parent string, teleport bool) error {
 	metric, err := n.metres(s)
 	if err != nil {
 		return err
 	}
-	n.interest.Move(s.Pos, teleport)
-	n.motionsync.Move(metric, teleport)
+	if err := n.motionsync.Move(metric, parent, teleport); err != nil {
+		return err
+	}
+	if !n.followRider() {
+		n.interest.Move(s.Pos, teleport)
+	}
 	return nil
 }
 
-// MoveEntity sets the state of an entity, in the game's units.
-func (n *Node) MoveEntity(id string, s motion.State, teleport bool) error {
+// followRider has the node's zones follow a player who is riding, and reports whether it is.
+func (n *Node) followRider() bool {
+	place, isRiding := n.motionsync.OwnPlace()
+	if isRiding && place.Validate() == nil {
+		n.interest.Move(place.Pos.Scale(n.st.World.UnitsPerMetre()), false)
+	}
+	return isRiding
+}
+
+// MoveEntity is Move for an entity.
+func (n *Node) MoveEntity(id string, s motion.State, parent string, teleport bool) error {
 	metric, err := n.metres(s)
 	if err != nil {
 		return err
 	}
-	index := n.st.Locate(id)
-	if index == zone.None {
-		return fmt.Errorf("there is no entity %.70q to move", id)
-	}
-	if n.st.Host(index) != n.st.Self.ID {
-		return ErrNotHost
-	}
-	key := state.EntityKey{Zone: index, Tag: n.st.Zones.Get(index).Replica.Tag(id)}
-	if n.st.Tagged(key) != id {
-		return fmt.Errorf("there is no entity %.70q to move", id)
-	}
-	return n.motionsync.MoveEntity(key, metric, teleport)
+	return n.motionsync.MoveEntity(id, metric, parent, teleport)
 }
 
-// Update is the game's frame: it runs the handlers of the zones that the node hosts.
+// Grab claims a portable, and returns the number of the result.
+func (n *Node) Grab(id string) (uint32, error) {
+	claim, err := n.holding.Grab(id)
+	if err != nil {
+		return 0, asBusy(err)
+	}
+	n.drain()
+	return claim.Seq, nil
+}
+
+func asBusy(err error) error {
+	if errors.Is(err, holding.ErrTooManyClaims) {
+		return fmt.Errorf("%w: %w", ErrBusy, err)
+	}
+	return err
+}
+
+// Carry puts a portable that the node holds in the frame of its player.
+func (n *Node) Carry(id string, offset motion.State) error {
+	if !n.holds(id) {
+		return ErrNotHolder
+	}
+	return n.MoveEntity(id, offset, sampling.Avatar, false)
+}
+
+func (n *Node) holds(id string) bool {
+	p := n.st.Portables.Get(id)
+	return p != nil && p.Holder == n.st.Self.ID
+}
+
+// Drop lets go of a portable.
+func (n *Node) Drop(id string) error {
+	if n.holds(id) {
+		n.motionsync.PutDown(id)
+	}
+	return asBusy(n.holding.Drop(id))
+}
+
+// Touch claims the moving of a portable that nobody holds.
+func (n *Node) Touch(id string) error { return asBusy(n.holding.Touch(id)) }
+
+// Update is the game's frame: it runs the handlers of the zones that the node hosts, and works out what to draw.
 func (n *Node) Update() {
 	n.election.Updated()
 	n.Settle()
+	n.holding.Update()
+	n.drain()
 	n.replica.RunHandlers()
 	n.drain()
 	n.escrow.RunHandlers()
-	n.drain()
+	n.reviewIfDue()
+	n.motionsync.Draw()
+	n.followRider()
 	n.motionsync.EndFrame()
 }
 
@@ -96,6 +149,8 @@ func (n *Node) Watch(z zone.Index, on bool) error { return n.interest.Watch(z, o
 
 // Close begins to leave the room. The node needs turns until HasLeft.
 func (n *Node) Close() {
+	n.Settle()
+	n.holding.LetGo()
 	n.Settle()
 	n.post(state.Quitting{})
 	n.st.Closing = true

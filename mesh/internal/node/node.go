@@ -28,6 +28,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/election"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/escrow"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/failover"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/holding"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/inputs"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/interest"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/links"
@@ -107,6 +108,7 @@ type Node struct {
 	interest   *interest.Interest
 	moderation *moderation.Moderation
 	election   *election.Election
+	holding    *holding.Holding
 	presence   *presence.Presence
 	replica    *replica.Replicas
 	escrow     *escrow.Escrows
@@ -134,6 +136,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		interest:   interest.New(st, cfg.Spectator),
 		moderation: moderation.New(st),
 		election:   election.New(st),
+		holding:    holding.New(st),
 		presence:   presence.New(st),
 		replica:    replica.New(st),
 		escrow:     escrow.New(st),
@@ -159,6 +162,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		n.presence,
 		confirm.New(st),
 		n.replica,
+		n.holding,
 		n.escrow,
 		n.repair,
 		n.inputs,
@@ -173,7 +177,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 	if err := n.SetProfile(cfg.Profile); err != nil {
 		return nil, err
 	}
-	if err := n.Move(motion.State{Pos: cfg.Start}, true); err != nil {
+	if err := n.Move(motion.State{Pos: cfg.Start}, "", true); err != nil {
 		return nil, fmt.Errorf("Config.Start: %w", err)
 	}
 	n.drain()
@@ -205,14 +209,11 @@ func (n *Node) woke(e state.Woke) {
 // Settle ends a turn by doing all that is due. It returns the local time by
 // which the node needs its next.
 func (n *Node) Settle() time.Duration {
-	n.drain()
+	n.reviewIfDue()
 	if !n.st.Signaler.Admitted {
 		return state.Never
 	}
 	now := n.st.Now.Local
-	for i := 0; i < maxReviews && n.st.Alarm.At <= now; i++ {
-		n.review()
-	}
 	if n.st.Closing && n.mayLeave() {
 		n.post(state.Leave{})
 		return state.Never
@@ -237,6 +238,13 @@ func (n *Node) mayLeave() bool {
 
 // Timer names what the deadline of the last Settle is for.
 func (n *Node) Timer() state.Timer { return n.deadline.Timer }
+
+func (n *Node) reviewIfDue() {
+	n.drain()
+	for i := 0; i < maxReviews && n.st.Signaler.Admitted && n.st.Alarm.At <= n.st.Now.Local; i++ {
+		n.review()
+	}
+}
 
 func (n *Node) review() {
 	n.st.BeginReview()

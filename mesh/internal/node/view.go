@@ -11,7 +11,6 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/budget"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
-	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/motion"
@@ -51,9 +50,6 @@ func (n *Node) ShutOut() bool { return n.st.Listing(n.st.Location).Full }
 
 // Willing reports whether the node offers to host a zone, and may.
 func (n *Node) Willing(z zone.Index) bool { return n.election.Willing(z) }
-
-// ShowMovers calls show with each entity that has been moved, as it should be drawn now.
-func (n *Node) ShowMovers(show func(state.EntityKey, sampling.Shown)) { n.motionsync.ShowMovers(show) }
 
 // PlayerAt returns where the node's player or a linked peer's was at a room time, in metres.
 func (n *Node) PlayerAt(id peer.ID, at time.Duration) (motion.State, bool) {

@@ -16,15 +16,30 @@ const gentle = 12
 
 type moment struct {
 	motion.State
-	at    time.Duration
-	epoch uint32 // teleports so far; nothing is interpolated across two epochs
+	at time.Duration
+	stretch
 }
+
+// stretch counts a subject's teleports and changes of parent so far. Nothing is interpolated across either.
+type stretch struct{ teleports, mounts uint32 }
 
 // History holds a subject's newest 64 states and answers for the times
 // between them. It never allocates. The zero value is empty.
 type History struct {
 	first, size int
-	ring        [historySize]moment
+	model       *Model
+	// parents holds the latest, by their count. It keeps pointers out of the ring, which the collector then skips.
+	parents [8]string
+	ring    [historySize]moment
+}
+
+func (h *History) parentOf(m *moment) *string { return &h.parents[int(m.mounts)%len(h.parents)] }
+
+func (h *History) modelFor(m *moment) *Model {
+	if *h.parentOf(m) != "" {
+		return nil
+	}
+	return h.model
 }
 
 func (h *History) nth(i int) *moment { return &h.ring[(h.first+i)%historySize] }
@@ -33,22 +48,30 @@ func (h *History) newest() *moment   { return h.nth(h.size - 1) }
 // Add appends the state at a time, reached by a teleport or not. It reports
 // false, and changes nothing, unless that time is the latest yet.
 func (h *History) Add(at time.Duration, s motion.State, teleport bool) bool {
-	var epoch uint32
+	return h.add(at, s, "", teleport)
+}
+
+func (h *History) add(at time.Duration, s motion.State, parent string, teleport bool) bool {
+	next := moment{State: s, at: at}
 	if h.size > 0 {
 		if at <= h.newest().at {
 			return false
 		}
-		epoch = h.newest().epoch
+		next.stretch = h.newest().stretch
 	}
 	if teleport {
-		epoch++
+		next.teleports++
+	}
+	if parent != *h.parentOf(&next) {
+		next.mounts++
+		*h.parentOf(&next) = parent
 	}
 	if h.size == historySize {
 		h.first = (h.first + 1) % historySize
 	} else {
 		h.size++
 	}
-	*h.newest() = moment{s, at, epoch}
+	*h.newest() = next
 	return true
 }
 
@@ -73,11 +96,12 @@ func (h *History) lookUp(at, reach time.Duration) moment {
 		return *h.nth(0)
 	}
 	m := *h.nth(i - 1)
-	if i < h.size && h.nth(i).epoch == m.epoch {
-		m.State = between(&m, h.nth(i), at)
+	model := h.modelFor(&m)
+	if i < h.size && h.nth(i).stretch == m.stretch {
+		m.State = between(&m, h.nth(i), at, model)
 		return m
 	}
-	m.State = after(m.State, min(at-m.at, reach))
+	m.State = model.advance(m.State, min(at-m.at, reach))
 	if at-m.at > reach {
 		m.Vel = motion.Vec{}
 	}
@@ -88,15 +112,16 @@ func (h *History) lookUp(at, reach time.Duration) moment {
 // is rebuilt as a corner, at the instant that best explains both positions; a
 // spline would cut it by a hand's breadth. Whatever the velocities leave
 // unexplained is spread evenly over the gap.
-func between(a, b *moment, at time.Duration) motion.State {
+func between(a, b *moment, at time.Duration, model *Model) motion.State {
 	span, t := (b.at - a.at).Seconds(), (at - a.at).Seconds()
 	share := t / span
-	change := b.Vel.Sub(a.Vel)
-	excess := b.Pos.Sub(a.Pos).Sub(a.Vel.Scale(span)) // beyond keeping straight on
+	// What would have happened by t, and by b, had the subject kept on.
+	onward, end := model.advance(a.State, at-a.at), model.advance(a.State, b.at-a.at)
+	change, excess := b.Vel.Sub(end.Vel), b.Pos.Sub(end.Pos)
 
 	// How much of the change has happened by t, and its effect by t and by b.
 	phase, sofar, whole := share, t*share/2, span/2
-	if change.Len() > gentle*span || resting(a.State) != resting(b.State) {
+	if change.Len() > gentle*span || resting(end) != resting(b.State) {
 		whole = min(max(excess.Dot(change)/change.Dot(change), 0), span)
 		sofar = max(t-(span-whole), 0)
 		phase = 0
@@ -106,8 +131,8 @@ func between(a, b *moment, at time.Duration) motion.State {
 	}
 	unexplained := excess.Sub(change.Scale(whole))
 	return motion.State{
-		Pos:   a.Pos.Add(a.Vel.Scale(t)).Add(change.Scale(sofar)).Add(unexplained.Scale(share)),
-		Vel:   a.Vel.Add(change.Scale(phase)),
+		Pos:   onward.Pos.Add(change.Scale(sofar)).Add(unexplained.Scale(share)),
+		Vel:   onward.Vel.Add(change.Scale(phase)),
 		Yaw:   turn(0, a.Yaw+turn(a.Yaw, b.Yaw)*share),
 		Pitch: a.Pitch + (b.Pitch-a.Pitch)*share,
 		Pose:  a.Pose,

@@ -33,6 +33,16 @@ type Policy struct {
 	// ends must agree to: it refreshes less often, reaches further, rides out a lost
 	// sample, and predicts a turn of the head.
 	Relaxed bool
+	// Model is nil unless both ends have one.
+	Model *Model
+}
+
+// modelFor returns none for a rider, since the walls aren't in its parent's frame.
+func (p *Policy) modelFor(parent string) *Model {
+	if parent != "" {
+		return nil
+	}
+	return p.Model
 }
 
 // MayRelax reports whether a game has left to the library all that relaxing changes.
@@ -101,6 +111,8 @@ func Validate(game *motion.Policy) error {
 	case refresh(p) > horizon(p):
 		return fmt.Errorf("%w: Refresh %v outlasts Horizon %v, so players would freeze between samples; shorten Refresh or lengthen Horizon",
 			ErrPolicy, refresh(p), horizon(p))
+	case game.Physics != nil:
+		return validatePhysics(game.Physics)
 	}
 	return nil
 }

@@ -57,6 +57,8 @@ type Sample struct {
 	Time time.Duration
 	// Tag is a player's replica digest, or names the entity.
 	Tag uint16
+	// Parent is the entity, or the [Avatar], in whose frame State is. It travels ahead of the 32 bytes.
+	Parent string
 }
 
 // Append appends the sample's 32 bytes to b. A state that fails

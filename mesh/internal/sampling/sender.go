@@ -27,12 +27,18 @@ const (
 	swerve        = 2 // m/s
 )
 
-// Subject is a moving thing as its sender knows it.
-type Subject struct {
-	motion.State
-	// Teleports rises by one with each jump that must not be smoothed.
-	Teleports uint8
-}
+// An impact, a teleport or a change of parent can't wait for its slot: meanwhile the receiver
+// carries its subject on through the floor. It borrows the time, and the gaps after it repay that.
+const (
+	// minGap is the least between two samples, and echoGap that before such a one is sent again.
+	// The receiver's delay covers one echo, so a single loss does no harm.
+	minGap, echoGap = 5 * time.Millisecond, 25 * time.Millisecond
+	// maxDebt and maxEchoDebt are in intervals. Each gap is longer by up to an interval over repayment.
+	maxDebt, maxEchoDebt, repayment = 5, 3, 3
+)
+
+// minPose is the least time that a receiver is given each pose for.
+const minPose = 60 * time.Millisecond
 
 // Rate is what a link allows and needs at present.
 type Rate struct {
@@ -45,6 +51,8 @@ type Rate struct {
 	Loss float64
 	// MayRest says that the samples prove nothing else, so those at rest may be rare.
 	MayRest bool
+	// IsThinned says that the link is short of bandwidth, so an impact waits for its slot.
+	IsThinned bool
 }
 
 // HeavyLoss is the share from which a relaxed link loses two samples in a row too often.
@@ -73,20 +81,60 @@ type Sender struct {
 	lastAt   time.Duration
 	next     time.Duration // no sample before this
 	interval time.Duration // by which that was set
+	debt     time.Duration // how far it has run ahead of the rate
+	echoes   int           // still to send, of an urgent sample
+	posedAt  time.Duration // when the pose last changed
 	spin     spin          // as the receiver predicts it
 	repeats  int
 	rests    int  // samples in a row at rest
 	long     bool // which way the next refresh swings
 }
 
-// IsOpen reports whether the rate allows a sample now. One that has risen counts at once.
-func (d *Sender) IsOpen(now time.Duration, r Rate) bool {
-	return !d.started || now >= min(d.next, d.next-d.interval+r.Interval)
+// IsOpen reports whether the rate allows a sample now.
+func (d *Sender) IsOpen(now time.Duration, r Rate) bool { return !d.started || now >= d.opensAt(r) }
+
+// opensAt counts a rate that has risen at once.
+func (d *Sender) opensAt(r Rate) time.Duration { return min(d.next, d.next-d.interval+r.Interval) }
+
+// IsUrgent reports whether s should be sent now, even ahead of its slot.
+func (d *Sender) IsUrgent(now time.Duration, s *Subject, p *Policy, r Rate) bool {
+	age := now - d.lastAt
+	if !d.started || d.echoes > 0 && age >= echoGap && d.debt < maxEchoDebt*r.Interval {
+		return true
+	}
+	return age >= minGap && d.debt < maxDebt*r.Interval && d.hasJolted(age, s, p, r)
+}
+
+func (d *Sender) hasJolted(age time.Duration, s *Subject, p *Policy, r Rate) bool {
+	if s.Teleports != d.last.Teleports || s.Parent != d.last.Parent {
+		return true
+	}
+	return s.impacts != d.last.impacts && !r.IsThinned && s.Vel.Dist(d.predict(age, p).Vel) > speedStep
+}
+
+// predict returns what the receiver makes of the last sample, at an age.
+func (d *Sender) predict(age time.Duration, p *Policy) motion.State {
+	return p.modelFor(d.last.Parent).advance(d.last.State, age)
+}
+
+// Next returns what to send of a subject. Poses that came and went between two samples take
+// turns, so that the shortest is seen. If they come faster than that for long, some are skipped.
+func (d *Sender) Next(now time.Duration, s Subject) Subject {
+	unsent := int(s.poses - d.last.poses)
+	switch {
+	case !d.started || unsent == 0 || unsent > len(s.recentPoses) || s.Teleports != d.last.Teleports:
+	case now < d.posedAt+min(minPose, d.interval*3/4):
+		s.poses, s.Pose = d.last.poses, d.last.Pose
+	default:
+		s.poses = d.last.poses + 1
+		s.Pose = *s.poseAt(s.poses)
+	}
+	return s
 }
 
 // Due reports whether s should be sent now.
 func (d *Sender) Due(now time.Duration, s *Subject, p *Policy, r Rate) bool {
-	if !d.started {
+	if d.IsUrgent(now, s, p, r) {
 		return true
 	}
 	if !d.IsOpen(now, r) {
@@ -104,10 +152,16 @@ func (d *Sender) Due(now time.Duration, s *Subject, p *Policy, r Rate) bool {
 	// A frame that comes a hair early shouldn't put the refresh off to the next.
 	const early = time.Millisecond
 	age := now - d.lastAt
-	return d.repeats > 0 || age >= refresh-early ||
-		s.Teleports != d.last.Teleports || s.Pose != d.last.Pose ||
-		resting(s.State) != resting(d.last.State) || s.Vel.Dist(d.last.Vel) > speedStep ||
-		d.hasTurned(age, s, p) || s.Pos.Dist(after(d.last.State, age).Pos) > tolerance
+	hasChanged := s.Teleports != d.last.Teleports || s.Parent != d.last.Parent || s.Pose != d.last.Pose || s.poses != d.last.poses
+	return d.repeats > 0 || age >= refresh-early || hasChanged || d.hasTurned(age, s, p) || d.hasStrayed(age, s, p, tolerance)
+}
+
+// hasStrayed reports whether the receiver shows the subject in the wrong place, or at the wrong velocity.
+func (d *Sender) hasStrayed(age time.Duration, s *Subject, p *Policy, tolerance float64) bool {
+	shown := d.predict(age, p)
+	// A game applies gravity once a frame, and a model all the time.
+	speedTolerance := speedStep + p.modelFor(d.last.Parent).pull(d.last.State).Len()*modelStep.Seconds()
+	return resting(s.State) != resting(shown) || s.Vel.Dist(shown.Vel) > speedTolerance || s.Pos.Dist(shown.Pos) > tolerance
 }
 
 // hasTurned reports whether the receiver shows the subject facing too far the wrong way.
@@ -138,36 +192,60 @@ func (d *Sender) Overdue(now time.Duration, s *Subject, r Rate) float64 {
 
 // Sent records that s left now.
 func (d *Sender) Sent(now time.Duration, s *Subject, p *Policy, r Rate) {
-	swerves := d.started && !resting(s.State) && s.Vel.Dist(d.last.Vel) > swerve
+	d.planRepeats(now, s, p, r)
+	d.takeSlot(now, r)
+	d.spin = spin{}
+	if d.started && s.Teleports == d.last.Teleports && s.Parent == d.last.Parent {
+		d.spin = spinBetween(&d.last.State, &s.State, now-d.lastAt)
+	}
+	if s.Pose != d.last.Pose {
+		d.posedAt = now
+	}
+	d.long = !d.long
+	d.started, d.last, d.lastAt = true, *s, now
+}
+
+func (d *Sender) planRepeats(now time.Duration, s *Subject, p *Policy, r Rate) {
+	age := now - d.lastAt
+	swerves := d.started && s.Vel.Dist(d.predict(age, p).Vel) > swerve
+	hasSettled := !d.started || !resting(d.last.State) || s.Pose != d.last.Pose || s.Pos.Dist(d.last.Pos) > restStep
 	switch {
+	case resting(s.State) && hasSettled:
+		d.repeats = stopRepeats
+	case resting(s.State):
+		d.repeats = max(d.repeats-1, 0)
 	case swerves && p.Relaxed && r.Interval <= usualInterval:
 		d.repeats = 1 // if it is lost, the refresh is a long time to run the wrong way
-	case !resting(s.State) && r.Interval >= usualInterval:
+	case r.Interval >= usualInterval:
 		d.repeats = 0
-	case !resting(s.State) && s.Vel.Dist(d.last.Vel) > swerve:
+	case s.Vel.Dist(d.last.Vel) > swerve:
 		d.repeats = stopRepeats
-	case !resting(s.State):
+	default:
 		d.repeats = max(d.repeats-1, 0)
-	case !d.started || !resting(d.last.State) || s.Pose != d.last.Pose || s.Pos.Dist(d.last.Pos) > restStep:
-		d.repeats = stopRepeats
-	case d.repeats > 0:
-		d.repeats--
-	}
-	// Count from the slot, not from the frame that served it, or frame times
-	// would round the rate down. The mean still never passes the ceiling.
-	slot := now - r.Interval/10
-	if d.started {
-		slot = max(slot, min(d.next, now))
 	}
 	d.rests++
 	if !resting(s.State) || d.repeats == stopRepeats {
 		d.rests = 0
 	}
-	d.spin = spin{}
-	if d.started && s.Teleports == d.last.Teleports {
-		d.spin = spinBetween(&d.last.State, &s.State, now-d.lastAt)
+	switch {
+	case !d.started || r.IsThinned || !d.hasJolted(age, s, p, r):
+		d.echoes = max(d.echoes-1, 0)
+	case r.Loss > 0:
+		d.echoes = 2
+	default:
+		d.echoes = 1
 	}
-	d.long = !d.long
-	d.interval = r.Interval
-	d.started, d.last, d.lastAt, d.next = true, *s, now, slot+r.Interval
+}
+
+// takeSlot counts from the slot, not from the frame that served it, or frame times
+// would round the rate down. The mean still never passes the ceiling.
+func (d *Sender) takeSlot(now time.Duration, r Rate) {
+	slot := now - r.Interval/10
+	if d.started {
+		slot = max(slot, min(d.next, now))
+		d.debt = max(d.debt+d.opensAt(r)-slot, 0)
+	}
+	repaid := min(d.debt, r.Interval/repayment)
+	d.debt -= repaid
+	d.interval, d.next = r.Interval, slot+r.Interval+repaid
 }

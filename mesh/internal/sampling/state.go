@@ -7,8 +7,10 @@ import (
 	"github.com/zonemesh/zonemesh/motion"
 )
 
-// resting reports whether the velocity rounds to zero on the wire.
-func resting(s motion.State) bool { return within(s.Vel, 0.005) }
+// restingSpeed rounds to zero on the wire.
+const restingSpeed = 0.005
+
+func resting(s motion.State) bool { return within(s.Vel, restingSpeed) }
 
 func within(v motion.Vec, limit float64) bool {
 	return max(math.Abs(v.X), math.Abs(v.Y), math.Abs(v.Z)) <= limit

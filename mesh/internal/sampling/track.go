@@ -22,7 +22,11 @@ const (
 
 // Shown is a subject as it should be drawn.
 type Shown struct {
+	// State is in the frame of the Parent, if it has one.
 	motion.State
+	Parent string
+	// HasTeleported says that it has since it was last shown, or that it never was.
+	HasTeleported bool
 	// Time is the instant that is being shown, on the sender's clock.
 	Time time.Duration
 	// Held says that samples have run out and the subject stands frozen.
@@ -77,18 +81,19 @@ func (t *Track) Add(now time.Duration, s *Sample, p *Policy, ceiling time.Durati
 		}
 		t.restart()
 	}
-	if !t.History.Add(s.Time, s.State, s.Teleports != t.teleports) {
+	if !t.add(s.Time, s.State, s.Parent, s.Teleports != t.teleports) {
 		return false
 	}
 	t.measure(transit)
 	t.stale, t.revised, t.arrived, t.teleports = false, true, now, s.Teleports
 	t.cushion, t.reach = cushion(p, ceiling, s.Pace), reach(p)
+	t.model = p.Model
 	if s.Entity && t.reach > 0 {
 		t.reach += max(s.Pace.EntityInterval(ceiling)-slowest, 0)
 	}
 	t.spin = spin{}
 	if p.Relaxed && t.size > 1 {
-		if before, last := t.nth(t.size-2), t.newest(); before.epoch == last.epoch {
+		if before, last := t.nth(t.size-2), t.newest(); before.stretch == last.stretch {
 			t.spin = spinBetween(&before.State, &last.State, last.at-before.at)
 		}
 	}
@@ -121,20 +126,45 @@ func (t *Track) target() time.Duration { return t.transit + 2*t.jitter + t.cushi
 // Jitter returns the mean deviation of the samples' travel times.
 func (t *Track) Jitter() time.Duration { return t.jitter }
 
-// Latest returns the newest sample's state, unsmoothed, if there is one.
-func (t *Track) Latest() (motion.State, bool) {
+// Latest returns the newest sample's subject, unsmoothed, if there is one.
+func (t *Track) Latest() (Subject, bool) {
 	if t.size == 0 {
-		return motion.State{}, false
+		return Subject{}, false
 	}
-	return t.newest().State, true
+	return Subject{State: t.newest().State, Parent: *t.parentOf(t.newest()), Teleports: t.teleports}, true
+}
+
+// SentAt returns when, on the sender's clock, something left that arrived at a local time.
+func (t *Track) SentAt(arrived time.Duration) time.Duration { return arrived - t.transit }
+
+// teleportSlack is how far from a teleport's sample something may have left, and be of the same frame.
+// A sender of the first release holds that sample back for up to an interval.
+const teleportSlack = usualInterval + 20*time.Millisecond
+
+// ShownWith returns the instant with which to show something that the sender has said, and that arrived
+// at a local time. That is when it left, or the time of a teleport that went with it.
+func (t *Track) ShownWith(arrived time.Duration) time.Duration {
+	sentAt := t.SentAt(arrived)
+	for i := t.size - 1; i > 0 && t.nth(i).at > sentAt-teleportSlack-2*t.jitter; i-- {
+		if m := t.nth(i); m.teleports != t.nth(i-1).teleports && m.at < sentAt+teleportSlack+2*t.jitter {
+			return m.at
+		}
+	}
+	return sentAt
 }
 
 // LatestTime returns when the newest sample was taken, on the sender's clock.
 // There must be one.
 func (t *Track) LatestTime() time.Duration { return t.newest().at }
 
-// Past is [History.At] with the policy's horizon.
-func (t *Track) Past(at time.Duration) (motion.State, bool) { return t.At(at, t.reach) }
+// Past is [History.At] with the policy's horizon, and the parent that the subject had.
+func (t *Track) Past(at time.Duration) (Subject, bool) {
+	if t.size == 0 || at < t.nth(0).at {
+		return Subject{}, false
+	}
+	m := t.lookUp(at, t.reach)
+	return Subject{State: m.State, Parent: *t.parentOf(&m)}, true
+}
 
 // predict is [History.lookUp], with the head turning on as it was.
 func (t *Track) predict(at time.Duration) moment {
@@ -156,12 +186,13 @@ func (t *Track) Show(now time.Duration) (Shown, bool) {
 	}
 	at := now - t.lag
 	m := t.predict(at)
-	if !t.showing || m.epoch != t.base.epoch {
+	hasTeleported := !t.showing || m.teleports != t.base.teleports
+	if !t.showing || m.stretch != t.base.stretch {
 		t.offset, t.twist = motion.Vec{}, 0
 	}
 	t.showing, t.revised, t.shownAt, t.base = true, false, now, m
 
-	shown := Shown{State: m.State, Time: at}
+	shown := Shown{State: m.State, Parent: *t.parentOf(&m), HasTeleported: hasTeleported, Time: at}
 	shown.Pos = shown.Pos.Add(t.offset)
 	shown.Yaw = turn(0, shown.Yaw+t.twist)
 	if last := t.newest(); resting(last.State) {

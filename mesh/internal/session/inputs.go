@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zonemesh/zonemesh/internal/portable"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
@@ -18,11 +19,20 @@ type pendingInput struct{ entity, name string }
 
 // Input sends an entity an input.
 func (s *Session) Input(id, name string, arg []byte) (seq uint32, err error) {
+	return s.send(id, name, func(n *node.Node) (uint32, error) { return n.Input(id, name, string(arg)) })
+}
+
+// Grab sends the input that claims a portable.
+func (s *Session) Grab(id string) (seq uint32, err error) {
+	return s.send(id, portable.Grab, func(n *node.Node) (uint32, error) { return n.Grab(id) })
+}
+
+func (s *Session) send(id, name string, command func(*node.Node) (uint32, error)) (seq uint32, err error) {
 	err = s.Do(func(n *node.Node) error {
 		if len(s.inputs) == MaxInputs {
 			return fmt.Errorf("%w: %d inputs have had no result", node.ErrBusy, MaxInputs)
 		}
-		if seq, err = n.Input(id, name, string(arg)); err != nil {
+		if seq, err = command(n); err != nil {
 			return err
 		}
 		s.inputs[seq] = pendingInput{entity: id, name: name}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/newest"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/migrate"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
@@ -94,7 +96,7 @@ func (l storedLedger) load(ctx context.Context) (s *ledger.Snapshot, addsUp bool
 	isOfEarlierRoom := false
 	for _, r := range saved {
 		switch class := l.classOf(r); {
-		case class != nil && class.Confirmed:
+		case class != nil && (class.Confirmed || filing.IsPassage(r)):
 			records = append(records, r)
 		case r.ID == ledger.OriginID:
 			isOfEarlierRoom = !ledger.IsOrigin(r, l.born)
@@ -108,8 +110,18 @@ func (l storedLedger) load(ctx context.Context) (s *ledger.Snapshot, addsUp bool
 	// this room has played without it must do so in every zone, also where it has the map's defaults.
 	hasHead := head.Stored
 	head.Stored = hasHead || len(records) > 0 || isOfEarlierRoom
-	s = ledger.New(head, records)
+	s = ledger.New(head, l.unfile(records))
 	return s, s.Sum == head.Sum && (hasHead || skipped == nil), skipped, nil
+}
+
+// unfile returns one record for each entity. Only an edit of the world leaves a portable with more.
+func (l storedLedger) unfile(stored []*entity.Record) (records []*entity.Record) {
+	for _, r := range stored {
+		if r = filing.Unfile(l.world, r); r != nil {
+			records = append(records, r)
+		}
+	}
+	return newest.Records(records)
 }
 
 func (l storedLedger) migrate(s *ledger.Snapshot) (*ledger.Snapshot, error) {
@@ -126,6 +138,7 @@ func (l storedLedger) migrate(s *ledger.Snapshot) (*ledger.Snapshot, error) {
 			return nil, fmt.Errorf("entity %q: %w: its record doesn't fit its class and zone", r.ID, entity.ErrDamaged)
 		}
 		s.Records[i] = loaded.Record
+		loaded.Record = filing.FileFromLedger(l.world, l.zone, loaded.Record).Record
 		l.keep(class, loaded)
 	}
 	l.readLedgers[l.place.Zone] = true
@@ -163,10 +176,8 @@ func (l storedLedger) batch(m *wire.Copy) []entity.Filed {
 	defer l.mu.Unlock()
 	var records []entity.Filed
 	for _, r := range m.Records {
-		f := entity.Filed{Record: migrate.ForStore(l.classOf(r), r, l.unconverted[r.ID])}
-		if r.Birth != nil {
-			f.Zone = l.zone
-		}
+		f := filing.FileFromLedger(l.world, l.zone, r)
+		f.Record = migrate.ForStore(l.classOf(r), f.Record, l.unconverted[f.ID])
 		records = append(records, f)
 	}
 	if m.Since.Stamp.Counter == 0 {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/migrate"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/world"
@@ -45,14 +46,12 @@ func newMigrations(w *world.World) *migrations {
 }
 
 // classOf returns nil if the world no longer has the entity.
-func (m *migrations) classOf(r *entity.Record) *entity.Class {
-	if r.Birth != nil && !entity.IsOfPlayer(r.ID) {
-		return m.world.Class(r.Birth.Class)
-	}
-	if d := m.world.Entity(r.ID); d != nil {
-		return d.Class
-	}
-	return nil
+func (m *migrations) classOf(r *entity.Record) *entity.Class { return filing.ClassOf(m.world, r) }
+
+// isOrdinary reports whether a stored record is of an entity that is saved, and of no ledger.
+func (m *migrations) isOrdinary(r *entity.Record) bool {
+	class := m.classOf(r)
+	return class != nil && (class.Saved || filing.IsPortable(m.world, r)) && !class.Confirmed && !filing.IsPassage(r)
 }
 
 // load returns a zone's records for the node. One that can't be migrated counts as skipped.
@@ -71,10 +70,10 @@ func (m *migrations) read(ctx context.Context, sh shelf, room entity.Room, q ent
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, r := range saved {
-		class := m.classOf(r)
-		if class == nil || !class.Saved || class.Confirmed {
+		if !m.isOrdinary(r) {
 			continue
 		}
+		class := m.classOf(r)
 		loaded, failure := migrate.Load(class, r)
 		if failure != nil {
 			m.failures[r.ID] = failure
@@ -93,7 +92,7 @@ func (m *migrations) keep(class *entity.Class, loaded migrate.Loaded) {
 	for _, a := range loaded.Unconverted {
 		_, isAttribute := class.Attributes[a.Name]
 		if isAttribute && !loaded.Record.Gone && !slices.Contains(m.unconverted[id], a) {
-			m.unreported = append(m.unreported, state.Unconverted{Entity: id, Attribute: a})
+			m.unreported = append(m.unreported, state.Unconverted{Entity: filing.EntityOf(loaded.Record), Attribute: a})
 		}
 	}
 	if len(loaded.Unconverted) == 0 {

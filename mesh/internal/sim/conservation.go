@@ -30,6 +30,8 @@ type Rule struct {
 type Audit struct {
 	// Inputs and Transfers count those that were confirmed.
 	Inputs, Transfers int
+	// Journeys counts the borders that portables have crossed.
+	Journeys int
 	// Duplicated and Destroyed are the most items that there have been too many, and too few.
 	Duplicated, Destroyed int
 	// IsExempt says that a fault has really lost something confirmed, so that the counts end there.
@@ -41,7 +43,11 @@ func (a *Audit) count(e *entry) {
 		a.Inputs++
 	}
 	for _, arrival := range e.Arrivals {
-		if !arrival.Refused && e.parent.Arrival(arrival.ID) == nil {
+		switch {
+		case arrival.Refused || e.parent.Arrival(arrival.ID) != nil || len(e.Written) == 0:
+		case e.isHop():
+			a.Journeys++
+		default:
 			a.Transfers++
 		}
 	}
@@ -83,7 +89,7 @@ func (s *Sim) countGoods() Goods {
 		total.add(s.heldIn(b), 1)
 		for _, e := range b.confirmed.Escrows {
 			if e.IsOpen() && !s.isTaken(b, e) {
-				total.add(s.rule.InParcel(e.Parcel), 1)
+				total.add(s.goodsIn(b, e), 1)
 			}
 		}
 	}
@@ -106,11 +112,12 @@ func (s *Sim) heldIn(b *book) Goods {
 
 func (s *Sim) surplusOf(b *book, r *entity.Record) Goods {
 	surplus := Goods{}
-	d := b.world.Entity(r.ID)
-	if d != nil {
+	d := b.define(r)
+	if !d.Class.Confirmed {
+		return surplus // it is only passing through the ledger
+	}
+	if d == b.world.Entity(r.ID) && b.world.Index(d.Zone) == b.zone || entity.IsOfPlayer(r.ID) {
 		surplus.add(s.rule.InEntity(d, nil), -1)
-	} else {
-		d = &entity.Def{ID: r.ID, Class: b.world.Class(r.Birth.Class), Zone: b.world.Zone(b.zone).Name, Pos: r.Birth.Pos}
 	}
 	if !r.Gone {
 		surplus.add(s.rule.InEntity(d, r), 1)
@@ -132,6 +139,9 @@ func (s *Sim) isTaken(source *book, e ledger.Escrow) bool {
 	target := s.books[key]
 	if target == nil {
 		return false
+	}
+	if e.IsJourney() {
+		return hasArrived(source, target, e)
 	}
 	arrival := target.confirmed.Arrival(e.ID)
 	return arrival != nil && !arrival.Refused

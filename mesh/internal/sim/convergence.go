@@ -51,6 +51,9 @@ func (p *Peer) unsettled() error {
 	if len(p.inputs) > 0 {
 		return fmt.Errorf("has had no result for %d inputs", len(p.inputs))
 	}
+	if p.st.World.HasPortables() && p.st.HasInputs {
+		return errors.New("has had no answer to a claim on a portable")
+	}
 	if p.st.HasReplays {
 		return errors.New("is sending inputs again")
 	}

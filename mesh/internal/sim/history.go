@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -183,11 +184,35 @@ func (p *Peer) history(id string) *history {
 	return h
 }
 
-// historyIn is history for an entity that is about to get a commit in a zone.
-func (p *Peer) historyIn(z zone.Index, id string) *history {
-	h := p.history(id)
+// historyOf returns that of a zone's record. A portable has one in each zone that it has been in.
+func (p *Peer) historyOf(z zone.Index, r *entity.Record) *history {
+	return p.history(filing.ID(p.st.World, p.st.World.Zone(z).Name, r))
+}
+
+// historyWith returns the one of an entity's that has had an input, or else that of the zone where it was sent.
+func (p *Peer) historyWith(z zone.Index, id string, in entity.InputID) *history {
+	sentTo := p.history(id)
+	for _, h := range p.sim.visited[entityKey{p.roomKey(), id}] {
+		if h.zone == z {
+			sentTo = h
+		}
+	}
+	for _, h := range append([]*history{sentTo, p.history(id)}, p.sim.visited[entityKey{p.roomKey(), id}]...) {
+		if len(h.byInput[in]) > 0 {
+			return h
+		}
+	}
+	return sentTo
+}
+
+// historyIn is historyOf for an entity that is about to get a commit in a zone.
+func (p *Peer) historyIn(z zone.Index, r *entity.Record) *history {
+	h := p.historyOf(z, r)
 	if h.winner == nil {
 		h.zone = z
+		if key := (entityKey{p.roomKey(), r.ID}); h.id != r.ID {
+			p.sim.visited[key] = append(p.sim.visited[key], h)
+		}
 		key := zoneKey{p.roomKey(), z}
 		p.sim.written[key] = append(p.sim.written[key], h)
 	}

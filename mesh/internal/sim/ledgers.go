@@ -60,6 +60,13 @@ func (e *entry) descendsFrom(ancestor *entry) bool {
 	return e == ancestor
 }
 
+func (b *book) define(r *entity.Record) *entity.Def {
+	if d := b.world.Entity(r.ID); d != nil {
+		return d
+	}
+	return &entity.Def{ID: r.ID, Class: b.world.Class(r.Birth.Class), Zone: b.world.Zone(b.zone).Name, Pos: r.Birth.Pos}
+}
+
 func (p *Peer) bookKey(z zone.Index) bookKey {
 	room := p.st.Room()
 	if p.st.IsPrivate(z) {
@@ -101,6 +108,11 @@ func (p *Peer) entryAdded(e state.EntryAdded) {
 	for _, escrow := range e.Entry.Escrows {
 		if e.Base.Escrow(escrow.ID) == nil {
 			b.escrowedAt[escrow.ID] = s.now
+		}
+	}
+	for _, r := range e.Entry.Written {
+		if b.define(r).Class.Confirmed {
+			p.checkHolder(e.Zone, e.Base.Get(r.ID), r, e.Input)
 		}
 	}
 	if e.Input == (entity.InputID{}) {
@@ -186,8 +198,10 @@ func (p *Peer) confirmEntry(b *book, e *entry) {
 		}
 	}
 	if wins {
+		last := b.confirmed
 		b.confirmed, b.held = e, nil
 		s.checkBalance()
+		s.checkCopies(b, last)
 	}
 }
 
@@ -312,15 +326,19 @@ func (p *Peer) mayBeTakenForDead(host *Peer, z zone.Index, since time.Duration) 
 
 // bookOf returns the ledger that has had an input of p's, or whose entity that is for; otherwise nil.
 func (p *Peer) bookOf(id string, in entity.InputID) *book {
-	if d := p.st.World.Entity(id); d != nil && d.Class.Confirmed {
+	if d := p.st.World.Entity(id); d != nil && d.Class.Confirmed && !d.Portable {
 		return p.book(p.st.World.Index(d.Zone))
 	}
+	var found *book
 	for _, b := range p.sim.books {
-		if len(b.byInput[in]) > 0 {
+		if slices.ContainsFunc(b.byInput[in], func(e *entry) bool { return e.isConfirmed }) {
 			return b
 		}
+		if len(b.byInput[in]) > 0 && (found == nil || b.zone < found.zone) {
+			found = b
+		}
 	}
-	return nil
+	return found
 }
 
 // checkConfirmedResult checks the result of an input to a Confirmed entity.

@@ -27,7 +27,8 @@ const (
 type checker struct {
 	violations []error
 	histories  map[entityKey]*history
-	written    map[zoneKey][]*history // those that have a commit
+	written    map[zoneKey][]*history   // those that have a commit
+	visited    map[entityKey][]*history // a portable's, in zones other than its first
 	applied    []appliedInput
 	// rooted holds the zones that a store which roots the room has loaded since they were last empty.
 	rooted map[zoneKey]bool
@@ -62,6 +63,7 @@ type dossier struct {
 func newChecker() checker {
 	return checker{
 		histories: map[entityKey]*history{},
+		visited:   map[entityKey][]*history{},
 		written:   map[zoneKey][]*history{},
 		rooted:    map[zoneKey]bool{},
 		fired:     map[entity.InputID]time.Duration{},
@@ -140,7 +142,7 @@ func (p *Peer) Observe(e state.Event) {
 
 // committed checks a record that p has written.
 func (p *Peer) committed(z zone.Index, before, after *entity.Record, in entity.InputID) {
-	s, h := p.sim, p.historyIn(z, after.ID)
+	s, h := p.sim, p.historyIn(z, after)
 	if p.receiving {
 		s.violate("%s wrote %q while taking a message, not in Update", p.Name(), after.ID)
 	}
@@ -148,13 +150,14 @@ func (p *Peer) committed(z zone.Index, before, after *entity.Record, in entity.I
 		s.violate("%s wrote two records of %q under one stamp", p.Name(), after.ID)
 	}
 	c := &commit{record: after, parent: h.commits[before.Stamp], writer: p, at: s.now, root: stamps.Rooted, clockError: p.st.Now.Room - s.Now()}
-	if in := p.st.Zones.Get(z); in.Replica.Define(after).Class.Saved {
+	if in := p.st.Zones.Get(z); state.IsSaved(in.Replica.Define(after)) {
 		c.root = in.Root
 		c.isUnrooted = !s.rooted[zoneKey{p.roomKey(), z}]
 	}
-	if in == (entity.InputID{}) {
+	if in == (entity.InputID{}) && before.Portable.Hops() == after.Portable.Hops() {
 		p.checkRelease(z, before, after)
 	}
+	p.checkHolder(z, before, after, in)
 	p.checkSurvival(z, h, c)
 	h.add(c)
 	p.hold(h, c)
@@ -193,7 +196,7 @@ func sameRecord(a, b *entity.Record) bool {
 
 // merged checks a record that p has taken from another peer, or from its store.
 func (p *Peer) merged(z zone.Index, r *entity.Record) {
-	h := p.history(r.ID)
+	h := p.historyOf(z, r)
 	c := h.commits[r.Stamp]
 	switch {
 	case c == nil:
@@ -208,7 +211,7 @@ func (p *Peer) merged(z zone.Index, r *entity.Record) {
 // restored takes a store's word for a record: it may be from another simulation,
 // or of a class that has changed since.
 func (p *Peer) restored(z zone.Index, r *entity.Record) {
-	h := p.history(r.ID)
+	h := p.historyOf(z, r)
 	c := h.commits[r.Stamp]
 	if c == nil {
 		c = p.adopt(z, r)
@@ -223,7 +226,7 @@ func (p *Peer) restored(z zone.Index, r *entity.Record) {
 // adopt adds a record from outside the simulation to its history. No host could
 // have known of it, so whatever it displaces is exempt.
 func (p *Peer) adopt(z zone.Index, r *entity.Record) *commit {
-	h := p.historyIn(z, r.ID)
+	h := p.historyIn(z, r)
 	c := &commit{record: r, at: p.sim.now, exempt: true}
 	h.forked = h.winner != nil
 	if c.beats(h.winner) {
@@ -240,7 +243,7 @@ func (p *Peer) forgot(z zone.Index, r *entity.Record) {
 	if !r.Expired(p.st.Now.Room) && p.isMember(z) {
 		p.sim.violate("%s forgot %q, which is in one of its zones and hasn't expired", p.Name(), r.ID)
 	}
-	delete(p.holdings, p.history(r.ID))
+	delete(p.holdings, p.historyOf(z, r))
 }
 
 // Sent notes an input of p's game.
@@ -252,28 +255,29 @@ func (p *Peer) Handed(o state.InputEnded) {
 		p.sim.violate("%s got a second result for input %d", p.Name(), o.Seq)
 	}
 	delete(p.inputs, o.Seq)
-	h, in := p.history(o.Entity), entity.InputFrom(p.ID, o.Seq)
+	in := entity.InputFrom(p.ID, o.Seq)
+	h := p.historyWith(o.Zone, o.Entity, in)
 	if b := p.bookOf(o.Entity, in); b != nil {
 		p.checkConfirmedResult(b, in, o)
 		return
 	}
 	switch o.Status {
 	case wire.Applied:
-		p.checkApplied(h, in, o.Input)
+		p.checkApplied(o.Zone, h, in, o.Input)
 	case wire.Refused:
 		p.checkRefused(h, in, o.Input)
 	case wire.Unknown, wire.Pending:
 	}
 }
 
-func (p *Peer) checkApplied(h *history, in entity.InputID, name string) {
+func (p *Peer) checkApplied(z zone.Index, h *history, in entity.InputID, name string) {
 	s, commits := p.sim, h.byInput[in]
 	s.applied = append(s.applied, appliedInput{h, in})
 	isShown := func(c *commit) bool { return !c.beats(p.holdings.current(h)) || c.record.Expired(p.st.Now.Room) }
 	switch {
 	case len(commits) == 0:
 		s.violate("%s was told that %s on %q was applied, but no host applied it", p.Name(), name, h.id)
-	case !slices.ContainsFunc(commits, isShown):
+	case h.zone == z && !slices.ContainsFunc(commits, isShown): // or else the portable has brought it along
 		s.violate("%s was told that %s on %q was applied, before it had the commit", p.Name(), name, h.id)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/signaling"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 )
 
 // watchedStore stands between a peer and its store, and tells the checker what
@@ -125,7 +126,7 @@ func (w *watchedStore) has(ctx context.Context, room entity.Room, head entity.Fi
 func (w *watchedStore) noteReplaced(b *book, batch []entity.Filed) {
 	p := w.peer
 	for _, f := range batch {
-		w.replaced[replacedKey{b.key, f.ID}] = f.Stamp
+		w.replaced[replacedKey{b.key, filing.EntityOf(f.Record)}] = f.Stamp
 	}
 	e := b.entries[batch[0].Stamp]
 	if e == nil {

@@ -1,4 +1,4 @@
-// Package escrow carries parcels between Confirmed entities. Each step is an entry of the
+// Package escrow carries parcels between Confirmed entities, and portables between zones. Each step is an entry of the
 // source's ledger or the target's, and the next is taken only once that is confirmed; see
 // package ledger. All that matters is in those ledgers, so whoever hosts next carries on.
 package escrow
@@ -30,6 +30,9 @@ type depot struct {
 	received []offer
 	// movedAt is when the ledger last changed.
 	movedAt time.Duration
+	// pausedUntil is when each portable may next set out.
+	pausedUntil map[string]time.Duration
+	applied     passagesApplied
 }
 
 // New returns that of a node that is in no zone.
@@ -46,7 +49,7 @@ func (es *Escrows) Handle(e state.Event) {
 	switch e := e.(type) {
 	case state.ZoneEntered:
 		if e.Zone.Replica.Ledger != nil {
-			es.zones.Set(e.Zone.Index, &depot{Zone: e.Zone, sent: map[uint64]*shipment{}, movedAt: es.st.Now.Local})
+			es.zones.Set(e.Zone.Index, &depot{Zone: e.Zone, sent: map[uint64]*shipment{}, movedAt: es.st.Now.Local, pausedUntil: map[string]time.Duration{}})
 		}
 	case state.ZoneLeft:
 		es.zones.Delete(e.Zone.Index)
@@ -94,10 +97,13 @@ func (es *Escrows) Review() {
 	}
 }
 
-// RunHandlers takes the next step of each parcel that has had an offer or a verdict.
+// RunHandlers takes the next step of each parcel that has had an offer or a verdict, and sends portables on their way.
 func (es *Escrows) RunHandlers() {
 	for _, z := range es.zones.Values() {
 		es.judgeOffers(z)
 		es.takeVerdicts(z)
+		es.endVoidJourneys(z)
+		es.applyPassages(z)
 	}
+	es.beginJourneys()
 }

@@ -95,17 +95,22 @@ func (es *Escrows) sendOffers(z *depot) {
 		}
 		es.need(to) // already while the escrow is being confirmed
 		confirmed := log.Confirmed.Escrow(e.ID)
-		if recipient := es.recipient(z, to, e); confirmed != nil && *confirmed == e && !recipient.IsZero() {
-			es.offer(z, recipient, offerOf(e, to, log.Confirmed.Clock))
+		isVoid := e.IsJourney() && travellerOf(log.Confirmed, e) == nil
+		if recipient := es.recipient(z, to, e); confirmed != nil && *confirmed == e && !recipient.IsZero() && !isVoid {
+			es.offer(z, recipient, offerOf(e, to, log.Confirmed))
 		}
 	}
 }
 
-func offerOf(e ledger.Escrow, to zone.Index, clock uint64) wire.Offer {
+func offerOf(e ledger.Escrow, to zone.Index, confirmed *ledger.Snapshot) wire.Offer {
 	if !e.IsOpen() {
 		return wire.Offer{Zone: to, ID: e.ID, Release: true, Clock: e.SettledAt}
 	}
-	return wire.Offer{Zone: to, ID: e.ID, Clock: clock, MadeAt: e.MadeAt, Source: e.Source, Target: e.Target, Parcel: e.Parcel}
+	m := wire.Offer{Zone: to, ID: e.ID, Clock: confirmed.Clock, MadeAt: e.MadeAt, Source: e.Source, Target: e.Target, Parcel: e.Parcel}
+	if e.IsJourney() {
+		m.Traveller = travellerOf(confirmed, e)
+	}
+	return m
 }
 
 func (es *Escrows) offer(z *depot, to peer.ID, m wire.Offer) {
@@ -170,7 +175,9 @@ func (es *Escrows) settle(z *depot, e ledger.Escrow, verdict wire.VerdictKind) e
 	default:
 		*escrow = e.Settled(d.Clock)
 	}
-	if verdict == wire.ParcelRefused {
+	if verdict == wire.ParcelRefused && e.IsJourney() {
+		es.takeBack(z, d, e)
+	} else if verdict == wire.ParcelRefused {
 		err := es.receive(z, d, e.Source, entity.Input{ID: entity.InputID{Origin: ^e.ID}, Name: effects.Refund, Arg: e.Parcel, Source: e.Target})
 		hasExpired := errors.Is(err, errNoEntity) && entity.Spawned(e.Source) // the item goes the way of what held it
 		if err != nil && !hasExpired {

@@ -95,6 +95,13 @@ func (es *Escrows) judgeOffers(z *depot) {
 	}
 }
 
+func (es *Escrows) take(z *depot, d *ledger.Draft, o offer) error {
+	if o.Traveller != nil {
+		return es.admit(z, d, o)
+	}
+	return es.receive(z, d, o.Target, entity.Input{ID: entity.InputID{Origin: o.ID}, Name: effects.Arrival, Arg: o.Parcel, Source: o.Source})
+}
+
 // judge runs the target's handler. If anything stops that from being committed, the parcel is refused.
 func (es *Escrows) judge(z *depot, o offer) {
 	d := es.st.Draft(z.Zone)
@@ -102,8 +109,7 @@ func (es *Escrows) judge(z *depot, o offer) {
 		return // it waits for a release
 	}
 	d.Arrivals = append(d.Arrivals, ledger.Arrival{ID: o.ID, Clock: o.MadeAt})
-	err := es.receive(z, d, o.Target, entity.Input{ID: entity.InputID{Origin: o.ID}, Name: effects.Arrival, Arg: o.Parcel, Source: o.Source})
-	if err == nil && es.st.AddEntry(z.Zone, d, entity.InputID{}) == nil {
+	if es.take(z, d, o) == nil && es.st.AddEntry(z.Zone, d, entity.InputID{}) == nil {
 		return
 	}
 	d = es.st.Draft(z.Zone)

@@ -76,7 +76,7 @@ func (f *Failover) endWatch(w *watch) {
 }
 
 func (f *Failover) heard(p *state.Peer) {
-	if hasEntitiesInMotion(p) {
+	if hasEntitiesInMotion(p) || p.HasAuthority {
 		// Its silence from now on would soon matter.
 		f.st.WakeBy(f.st.Now.Local+moverInterval+watchAfter, "failover: watch")
 	}
@@ -107,6 +107,8 @@ func (f *Failover) watchIfAwaited(z *state.Zone, host *state.Peer) {
 		f.watchFrom(host, max(z.WaitingSince, host.HeardAt), max(watchAfter, host.RoundTrip()+watchAfter/3))
 	case hasEntitiesInMotion(host):
 		f.watchFrom(host, max(host.MoverAt+moverInterval, host.HeardAt), watchAfter)
+	case host.HasAuthority && z.Heir == f.st.Self.ID:
+		f.watchFrom(host, host.HeardAt+moverInterval, watchAfter)
 	default:
 		isIdle = true
 	}

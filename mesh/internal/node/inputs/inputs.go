@@ -31,18 +31,19 @@ const (
 
 // Inputs is one node's queues, one for each zone that it is sending to.
 type Inputs struct {
-	st      *state.State
-	queues  ordered.Map[zone.Index, *queue]
-	lastSeq uint32 // numbers the game's inputs
-	lastRun uint32
-	applied []*request // those that may yet need a replay, oldest first
+	st        *state.State
+	queues    ordered.Map[zone.Index, *queue]
+	following queue  // requests to portables that are on their way
+	lastSeq   uint32 // numbers the game's inputs
+	lastRun   uint32
+	applied   []*request // those that may yet need a replay, oldest first
 	// doubtedAt is when the node last had cause to think that what was applied won't last.
 	doubtedAt time.Duration
 }
 
 // New returns that of a node that has sent nothing.
 func New(st *state.State) *Inputs {
-	return &Inputs{st: st, queues: ordered.New[zone.Index, *queue](cmp.Compare)}
+	return &Inputs{st: st, following: queue{zone: zone.None}, queues: ordered.New[zone.Index, *queue](cmp.Compare)}
 }
 
 // Send queues one of the game's inputs and returns its number.
@@ -51,7 +52,8 @@ func (in *Inputs) Send(id, name, arg string) (uint32, error) {
 	if z == zone.None {
 		return 0, fmt.Errorf("there is no entity %.70q in the world, nor spawned in this peer's zones", id)
 	}
-	d := in.st.World.Entity(id)
+	trail, _ := in.st.Trace(id)
+	d := cmp.Or(trail.Def, in.st.World.Entity(id))
 	if d == nil {
 		d, _ = in.st.Zones.Get(z).Replica.Lookup(id)
 	}
@@ -64,16 +66,21 @@ func (in *Inputs) Send(id, name, arg string) (uint32, error) {
 	if len(arg) > entity.MaxArg {
 		return 0, fmt.Errorf("the argument is %d bytes long; the limit is %d", len(arg), entity.MaxArg)
 	}
+	return in.enqueue(d, z, name, arg, false), nil
+}
+
+func (in *Inputs) enqueue(d *entity.Def, z zone.Index, name, arg string, isClaim bool) (seq uint32) {
 	in.lastSeq++
 	input := entity.Input{ID: entity.InputID{Seq: in.lastSeq}, Name: name, Arg: arg}
-	in.queueFor(z).add(&request{
-		Input:       wire.Input{Zone: z, Entity: id, Input: input},
+	in.route(d, &request{
+		Input:       wire.Input{Zone: z, Entity: d.ID, Input: input},
+		isClaim:     isClaim,
 		source:      zone.None,
 		isConfirmed: d.Class.Confirmed,
 		deadline:    in.st.Now.Local + entity.InputLife,
 		replayUntil: in.st.Now.Local + replayLife,
 	})
-	return in.lastSeq, nil
+	return in.lastSeq
 }
 
 // queueFor returns the queue to add a request to.
@@ -95,6 +102,12 @@ func (in *Inputs) Handle(e state.Event) {
 		in.receive(e.From.ID, e.Message)
 	case state.Merged:
 		in.replayMissing(e.Record)
+	case state.Committed:
+		if e.Before.Portable.Hops() != e.After.Portable.Hops() {
+			in.replayMissing(e.After) // it is a passage, which may be from before this node took over
+		}
+	case *state.Claim:
+		in.claim(e)
 	case state.LedgerConfirmed:
 		in.endConfirmed(e)
 	case state.Demoted:
@@ -121,7 +134,7 @@ func (in *Inputs) Handle(e state.Event) {
 			in.age(e.Pause)
 		}
 	case state.Leave:
-		for _, q := range in.queues.Values() {
+		for _, q := range in.allQueues() {
 			in.abandon(q)
 		}
 	}
@@ -148,10 +161,13 @@ func (in *Inputs) answered(q *queue, m *wire.Result) {
 		return
 	}
 	q.waitingSince = in.st.Now.Local
-	if r := q.requests[i]; m.Status == wire.Pending {
+	switch r := q.requests[i]; m.Status {
+	case wire.Pending:
 		r.isPending = true
 		in.st.ReviewNow()
-	} else {
+	case wire.Moved:
+		in.follow(q, i)
+	default:
 		r.reply = m.Reply
 		in.end(q, i, m.Status, m.Reason)
 	}
@@ -208,7 +224,7 @@ func (in *Inputs) sendOutput(e state.SendOutput) {
 // withdrawOutputs forgets those of a zone that this node no longer hosts. They
 // are still in its records, for the next host to send.
 func (in *Inputs) withdrawOutputs(source zone.Index) {
-	for _, q := range in.queues.Values() {
+	for _, q := range in.allQueues() {
 		for i := len(q.requests) - 1; i >= 0; i-- {
 			if q.requests[i].source == source {
 				in.remove(q, i)
@@ -220,7 +236,7 @@ func (in *Inputs) withdrawOutputs(source zone.Index) {
 // age brings every request nearer to its expiry, by a time that local time missed.
 func (in *Inputs) age(by time.Duration) {
 	requests := slices.Clone(in.applied)
-	for _, q := range in.queues.Values() {
+	for _, q := range in.allQueues() {
 		requests = append(requests, q.requests...)
 	}
 	for _, r := range requests {
@@ -273,8 +289,11 @@ func (in *Inputs) end(q *queue, i int, status wire.Status, reason string) {
 		in.keepForReplay(r, q.host)
 		q.replayUntil = max(q.replayUntil, r.replayUntil)
 	}
-	if !r.isReplay {
-		in.st.Post(state.InputEnded{Seq: r.ID.Seq, Entity: r.Entity, Input: r.Name, Status: status, Reason: reason, Reply: r.reply})
+	if r.isClaim && !r.isReplay {
+		in.st.Post(state.ClaimEnded{Entity: r.Entity})
+	}
+	if !r.isReplay && !r.isSilent() {
+		in.st.Post(state.InputEnded{Zone: r.Zone, Seq: r.ID.Seq, Entity: r.Entity, Input: r.Name, Status: status, Reason: reason, Reply: r.reply})
 	}
 }
 

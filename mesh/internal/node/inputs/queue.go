@@ -34,6 +34,9 @@ type request struct {
 	wire.Input
 	source  zone.Index // whose output it is, or zone.None
 	isProbe bool
+	isClaim bool
+	// followAt is when one that has missed its portable may go after it.
+	followAt time.Duration
 	// isConfirmed says that it is one of the game's, to a Confirmed entity. Such a one is never replayed.
 	isConfirmed bool
 	// isPending says that the host has it in this run, and that it waits to be confirmed.
@@ -86,7 +89,8 @@ func (in *Inputs) Review() {
 		in.giveUpWhatCantBeDelivered()
 	}
 	in.noteDoubt()
-	in.st.HasInputs, in.st.HasReplays = false, false
+	in.reviewFollowing()
+	in.st.HasReplays = in.following.hasReplays()
 	for _, q := range in.queues.Values() {
 		in.expire(q)
 		if len(q.requests) > 0 {
@@ -155,6 +159,8 @@ func (in *Inputs) expire(q *queue) {
 			i++
 		case r.isPending:
 			in.end(q, i, wire.Unknown, "it wasn't confirmed in time")
+		case q == &in.following:
+			in.end(q, i, wire.Unknown, "the entity was on its way to another zone, and didn't arrive in time")
 		case r.Retry:
 			in.end(q, i, wire.Unknown, "the host didn't answer in time")
 		case r.isGames() && in.isHeld(q):

@@ -93,6 +93,9 @@ func (in *Interest) wanted() []zone.Index {
 	for _, z := range in.st.EscrowZones {
 		addIfRoom(z)
 	}
+	for _, z := range in.st.HoldingZones {
+		addIfRoom(z)
+	}
 	for _, z := range in.st.Zones.Values() {
 		if z.HasOutputsToDeliver(in.st.Now) {
 			addIfRoom(z.Index)

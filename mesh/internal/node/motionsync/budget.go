@@ -142,7 +142,7 @@ func (s *Sync) shareAmongViewers(loads []load, pool allowance) {
 // slowestLoad returns a link's load at the slowest pace.
 func (s *Sync) slowestLoad(f *flow) load {
 	l := load{flow: f, ceiling: s.ceiling(s.st.Occupied), distance: s.distance(f), need: math.Inf(1)}
-	if policy := s.policy(f.Peer, l.ceiling); policy.Relaxed && !s.rate(f, policy, l.ceiling).NeedsCeiling(policy) {
+	if policy := s.policy(f.Peer, l.ceiling); policy.Relaxed && !s.rate(f, policy, 0, l.ceiling).NeedsCeiling(policy) {
 		l.need = max(s.need.perSecond, leastNeed)
 	}
 	for !l.pace.Slowest(l.ceiling) {
@@ -235,10 +235,10 @@ func (s *Sync) distance(f *flow) float64 {
 	if s.st.Host(s.st.Occupied) == f.ID && s.st.World.Zone(s.st.Occupied).Rate > 10 {
 		return -1 // a zone asks for more samples so that its host can judge by them
 	}
-	theirs, known := f.Track.Latest()
-	if !known || s.st.Now.Local-f.sampledAt > outOfSight {
+	theirs := f.Avatar.Latest
+	if f.sampledAt == 0 || s.st.Now.Local-f.sampledAt > outOfSight {
 		return motion.MaxCoordinate
 	}
 	theirs.Pos = theirs.Pos.Add(theirs.Vel.Scale(min(s.st.Now.Local-f.sampledAt, beatInterval).Seconds()))
-	return closest(theirs, s.player.State)
+	return closest(theirs, s.ownPlace)
 }

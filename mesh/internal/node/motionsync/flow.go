@@ -56,6 +56,8 @@ type flow struct {
 	tally         tally // the last
 
 	// Inwards.
+	drawing
+	profiles  []pendingProfile
 	inSight   bool
 	sampledAt time.Duration
 	started   bool

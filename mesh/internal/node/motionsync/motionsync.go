@@ -20,6 +20,8 @@ import (
 const (
 	// beatInterval is the longest that a link goes without a sample or a beat.
 	beatInterval = sampling.IdleRefresh
+	// watchedBeatInterval is that for a peer who would soon take a portable away from this node.
+	watchedBeatInterval = 250 * time.Millisecond
 	// stoppedAfter is how long after its last move a subject is taken to have stopped.
 	stoppedAfter = 250 * time.Millisecond
 	// tick paces sending while the game isn't moving anything.
@@ -38,19 +40,26 @@ type Sync struct {
 	Alarm state.Alarm
 
 	st *state.State
-	// The game's policy, as it is and relaxed.
-	strict, relaxed sampling.Policy
+	// The game's policy, as it is and relaxed. The second of each has its physics.
+	strict, relaxed [2]sampling.Policy
 
 	player   source
+	ownPlace motion.State // the player's, in the world
+	own      drawing
 	need     need
 	trail    sampling.History // of the player, by room time
 	trailAt  time.Duration
 	flows    ordered.Map[peer.ID, *flow]
-	movers   ordered.Map[state.EntityKey, *mover]
-	driving  int // movers that this node sends
-	moved    bool
-	sharedAt time.Duration // when the budget was last shared out, or zero if that is due
-	rankedAt time.Duration // the same, whether due or not
+	movers   ordered.Map[string, *mover]
+	early    map[earlyKey]*received
+	// urgentUntil is the latest of the movers'.
+	urgentUntil time.Duration
+	frames      uint32 // drawn so far
+	drawnAt     time.Duration
+	driving     int // movers that this node sends
+	moved       bool
+	sharedAt    time.Duration // when the budget was last shared out, or zero if that is due
+	rankedAt    time.Duration // the same, whether due or not
 
 	frame wire.Frame // scratch
 	loads []load     // scratch
@@ -63,11 +72,9 @@ type source struct {
 	at time.Duration // local time of its last move
 }
 
-func (s *source) set(now time.Duration, to motion.State, teleport bool) {
-	s.State, s.at = to, now
-	if teleport {
-		s.Teleports++
-	}
+func (s *source) set(now time.Duration, to motion.State, parent string, teleport bool) (isJolt bool) {
+	s.at = now
+	return s.Set(to, parent, teleport)
 }
 
 // current returns the subject as of now.
@@ -77,7 +84,7 @@ func (s *source) current(now time.Duration) sampling.Subject {
 	case age > stoppedAfter:
 		subject.Vel = motion.Vec{}
 	case age > 0:
-		subject.Pos = subject.Pos.Add(subject.Vel.Scale(age.Seconds()))
+		subject.State = ahead(subject.State, age)
 		if subject.Validate() != nil {
 			return s.Subject
 		}
@@ -90,13 +97,17 @@ func New(st *state.State, policy motion.Policy) *Sync {
 	if !sampling.MayRelax(&policy) {
 		st.Capabilities &^= wire.Relaxes
 	}
-	byKey := func(a, b state.EntityKey) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Tag, b.Tag)) }
+	if policy.Physics == nil {
+		st.Capabilities &^= wire.Predicts
+	}
+	model := sampling.NewModel(policy.Physics, st.World.UnitsPerMetre())
 	return &Sync{
-		strict:  sampling.Policy{Policy: policy},
-		relaxed: sampling.Policy{Policy: policy, Relaxed: true},
+		strict:  [2]sampling.Policy{{Policy: policy}, {Policy: policy, Model: model}},
+		relaxed: [2]sampling.Policy{{Policy: policy, Relaxed: true}, {Policy: policy, Relaxed: true, Model: model}},
 		st:      st,
 		flows:   ordered.New[peer.ID, *flow](peer.ID.Compare),
-		movers:  ordered.New[state.EntityKey, *mover](byKey),
+		movers:  ordered.New[string, *mover](cmp.Compare),
+		early:   map[earlyKey]*received{},
 	}
 }
 
@@ -108,26 +119,40 @@ func (s *Sync) ceiling(z zone.Index) time.Duration {
 // policy returns that for a link, in a zone with a ceiling. A zone that asks for more
 // than the usual rate is one to fight in, and isn't relaxed.
 func (s *Sync) policy(with *state.Peer, ceiling time.Duration) *sampling.Policy {
-	if (s.st.Capabilities & with.Capabilities).Has(wire.Relaxes) && ceiling >= usual {
-		return &s.relaxed
+	shared, policies := s.st.Capabilities&with.Capabilities, &s.strict
+	if shared.Has(wire.Relaxes) && ceiling >= usual {
+		policies = &s.relaxed
 	}
-	return &s.strict
+	if shared.Has(wire.Predicts) {
+		return &policies[1]
+	}
+	return &policies[0]
 }
 
-// rate returns what a link needs at an interval. On a line that is full, more samples would only add to the loss.
-func (s *Sync) rate(f *flow, policy *sampling.Policy, interval time.Duration) sampling.Rate {
-	return sampling.Rate{Interval: interval, Lossy: f.lossyOut && !s.st.Upload.IsLineLimited, Loss: f.LossOut}.Under(policy)
+// rate returns what a link needs at a pace, and its interval. On a line that is full, more samples would only add to the loss.
+func (s *Sync) rate(f *flow, policy *sampling.Policy, pace sampling.Pace, interval time.Duration) sampling.Rate {
+	isFull := s.st.Upload.IsLineLimited
+	return sampling.Rate{Interval: interval, Lossy: f.lossyOut && !isFull, Loss: f.LossOut, IsThinned: isFull || pace > 0}.Under(policy)
 }
 
-// Move sets the player's state, which must be valid.
-func (s *Sync) Move(to motion.State, teleport bool) {
+// Move sets the player's state, which must be valid. With a parent, it is in that one's frame.
+func (s *Sync) Move(to motion.State, parent string, teleport bool) error {
+	if err := s.checkMount(sampling.Avatar, parent); err != nil {
+		return err
+	}
+	s.player.set(s.st.Now.Local, to, parent, teleport)
+	s.setOwnPlace(s.inWorld(s.player.Subject), teleport)
+	s.flushSoon()
+	return nil
+}
+
+func (s *Sync) setOwnPlace(to motion.State, teleport bool) {
 	now := s.st.Now
-	s.player.set(now.Local, to, teleport)
+	s.ownPlace = to
 	if teleport || now.Local-s.trailAt >= trailInterval {
 		s.trail.Add(now.Room, to, teleport)
 		s.trailAt = now.Local
 	}
-	s.flushSoon()
 }
 
 // Past returns where this node's player or a linked peer's was at a room time.
@@ -135,10 +160,15 @@ func (s *Sync) Past(id peer.ID, at time.Duration) (motion.State, bool) {
 	if id == s.st.Self.ID {
 		return s.trail.At(at, stoppedAfter)
 	}
-	if p := s.st.Peers.Get(id); p != nil {
-		return p.Track.Past(at)
+	p := s.st.Peers.Get(id)
+	if p == nil {
+		return motion.State{}, false
 	}
-	return motion.State{}, false
+	past, isKnown := p.Track.Past(at)
+	if past.Parent != "" {
+		return past.On(s.pastOf(past.Parent, at)), isKnown
+	}
+	return past.State, isKnown
 }
 
 // flushSoon has the moves sent: at once, unless the same frame may bring more.
@@ -156,6 +186,20 @@ func (s *Sync) Handle(e state.Event) {
 	switch e := e.(type) {
 	case *state.DatagramReceived:
 		s.receive(s.flows.Get(e.From.ID), e.Frames)
+	case state.Received:
+		s.receiveControl(e)
+	case state.AnswerEnding:
+		s.tellNewcomer(e.To, e.Zone)
+	case state.Forgot:
+		if e.Record.Expired(s.st.Now.Room) {
+			s.noteExpiry(e.Record.ID)
+		}
+	case state.RolledBack:
+		s.noteRecordNews(e.Entity)
+	case state.Merged:
+		if e.FromStore {
+			s.noteRecordNews(e.Record.ID)
+		}
 	case state.LinkOpened:
 		s.flows.Set(e.Peer.ID, newFlow(e.Peer, s.st.Now.Local))
 	case state.LinkClosed:
@@ -168,6 +212,19 @@ func (s *Sync) Handle(e state.Event) {
 		for _, f := range s.flows.Values() {
 			f.staleUntil = s.st.Now.Local + f.RoundTrip() + backlogTime
 		}
+	}
+}
+
+func (s *Sync) receiveControl(e state.Received) {
+	f := s.flows.Get(e.From.ID)
+	if f == nil {
+		return
+	}
+	switch m := e.Message.(type) {
+	case *wire.Profile:
+		f.addProfile(m.Data, s.st.Now.Local)
+	case *wire.Places:
+		s.receivePlaces(f.Peer, m)
 	}
 }
 
@@ -200,7 +257,7 @@ func (s *Sync) reviewFlow(f *flow) {
 	inSight := s.st.InSight(f.Peer)
 	if inSight && !f.inSight && now-f.sampledAt > stoppedAfter {
 		f.Track = sampling.Track{} // it is left over from an earlier visit
-		f.ArrivedAt = now
+		f.ArrivedAt, f.Avatar.IsShown = now, false
 	}
 	f.inSight = inSight
 }

@@ -47,7 +47,7 @@ func TestMembersGetSamplesAndOtherPeersHeartbeats(t *testing.T) {
 	r.Link(1, parttest.Hall)
 	r.Link(2, parttest.Yard)
 	r.Skip(beatInterval)
-	s.Move(at(1), false)
+	_ = s.Move(at(1), "", false)
 	sent := flush(r, s)
 	if len(sent) != 2 || sent[0].Payload != (stats.Traffic{Motion: 32}) || sent[1].Payload != (stats.Traffic{Control: wire.BeatSize}) {
 		t.Errorf("it sent %+v", sent)
@@ -90,7 +90,7 @@ func TestOnlyItsZonesHostMovesAnEntity(t *testing.T) {
 	receiveSample(t, r, host, sampling.Sample{Entity: true, Tag: key.Tag, State: at(1)})
 	r.Skip(time.Second)
 	receiveSample(t, r, member, sampling.Sample{Entity: true, Tag: key.Tag, State: at(2)})
-	if moved := r.Moved[key]; moved == nil || moved.Pos.X != 1 {
+	if moved := r.Movers["count"]; moved == nil || moved.Latest.Pos.X != 1 {
 		t.Errorf("the entity is at %+v", moved)
 	}
 }
@@ -100,7 +100,7 @@ func TestATightBudgetSlowsTheFurthestFirst(t *testing.T) {
 	for n := range byte(20) {
 		receiveSample(t, r, r.Link(n+1, parttest.Hall), sampling.Sample{State: at(float64(n))})
 	}
-	s.Move(at(0), false)
+	_ = s.Move(at(0), "", false)
 	flush(r, s)
 	var paces []sampling.Pace
 	for _, f := range s.flows.Values() {

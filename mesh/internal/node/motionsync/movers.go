@@ -2,98 +2,299 @@ package motionsync
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
-// MaxMovers limits the moving entities in all of a node's zones.
-const MaxMovers = 1024
+const (
+	// MaxMovers limits the moving entities in all of a node's zones.
+	MaxMovers = 1024
+	// earlyLife is how long a portable's sample waits for the record that makes it count.
+	earlyLife = 5 * time.Second
+)
 
-// mover is an entity that some host has moved. Its source is kept current on
-// every member, so that the next host can carry on from the last sample.
+var errTooManyMovers = fmt.Errorf("the zones of one peer can hold at most %d moving entities", MaxMovers)
+
+// mover is an entity that has been moved. Its source is kept current on
+// every member, so that whoever moves it next can carry on.
 type mover struct {
-	state.EntityKey
+	public state.Mover
+	address
 	source
+	handOver
+	ending
+	drawing
 	driven  bool          // by this node
 	ceiling time.Duration // of its zone
-	track   sampling.Track
+	// urgentUntil is how long it may have a sample that can't wait for the others.
+	urgentUntil time.Duration
+	trackedFrom peer.ID
+	track       sampling.Track
 }
 
-func (s *Sync) mover(key state.EntityKey) *mover {
-	m := s.movers.Get(key)
-	if m == nil && s.movers.Len() < MaxMovers {
-		m = &mover{EntityKey: key, ceiling: s.ceiling(key.Zone)}
-		s.movers.Set(key, m)
-		s.st.Moved[key] = &m.State
+// address is how a sample names an entity, and who is sent it.
+type address struct {
+	// onward is zone.None, unless it is a portable on its way there.
+	zone, onward zone.Index
+	// key is zero, unless it is a portable. Then tag is the Turn.
+	key wire.PortableKey
+	tag uint16
+}
+
+func (a address) isSeenBy(p *state.Peer) bool { return p.IsMember(a.zone) || p.IsMember(a.onward) }
+
+// standing is what the node's tables say of an entity that can be moved.
+type standing struct {
+	address
+	// granted is whose samples count, and assumed who this node takes to be moving it.
+	granted, assumed state.Authority
+	portable         *state.Portable
+}
+
+func (s *Sync) portableStanding(p *state.Portable) (_ standing, exists bool) {
+	if p == nil {
+		return standing{}, false
 	}
+	at := address{zone: p.Zone, onward: p.Onward, key: p.Key, tag: p.Assumed.Turn}
+	return standing{address: at, granted: p.Granted, assumed: p.Assumed, portable: p}, p.Exists()
+}
+
+func (s *Sync) fixedStanding(id string, key state.EntityKey) (_ standing, exists bool) {
+	host := state.Authority{Peer: s.st.Host(key.Zone)}
+	at := address{zone: key.Zone, onward: zone.None, tag: key.Tag}
+	return standing{address: at, granted: host, assumed: host}, id != "" && s.st.Tagged(key) == id
+}
+
+// standingOf returns that of any entity in the node's zones.
+func (s *Sync) standingOf(id string) (_ standing, exists bool) {
+	if _, isPortable := s.st.Trace(id); isPortable {
+		return s.portableStanding(s.st.Portables.Get(id))
+	}
+	z := s.st.Zones.Get(s.st.Locate(id))
+	if z == nil {
+		return standing{}, false
+	}
+	return s.fixedStanding(id, state.EntityKey{Zone: z.Index, Tag: z.Replica.Tag(id)})
+}
+
+// moverFor returns an entity's, or a new one at the place where it lies. It is nil if there is no room.
+func (s *Sync) moverFor(id string, as standing) *mover {
+	m := s.movers.Get(id)
+	if m != nil {
+		return m
+	}
+	if s.movers.Len() == MaxMovers {
+		s.st.Drop(stats.Full)
+		return nil
+	}
+	m = &mover{public: state.Mover{ID: id}, address: as.address, ceiling: s.ceiling(as.zone)}
+	m.granted = as.granted
+	s.movers.Set(id, m)
+	s.st.Movers[id] = &m.public
+	if as.portable == nil {
+		m.public.Shown.State, _ = s.restingPlace(id)
+		m.State = m.public.Shown.State
+		s.publish(m)
+		return m
+	}
+	// The game has drawn it at its record's place, so that is where a blend starts.
+	s.adoptRecord(m, as.portable)
+	m.public.Shown.State = m.public.Latest
+	m.blend.Draw(s.drawnAt, m.public.Latest, false)
 	return m
 }
 
-// MoveEntity sets the state, which must be valid, of an entity whose zone this
-// node hosts.
-func (s *Sync) MoveEntity(key state.EntityKey, to motion.State, teleport bool) error {
-	m := s.mover(key)
-	if m == nil {
-		s.st.Drop(stats.Full)
-		return fmt.Errorf("the zones of one peer can hold at most %d moving entities", MaxMovers)
+func (s *Sync) remove(m *mover) {
+	s.stopDriving(m)
+	s.movers.Delete(m.public.ID)
+	delete(s.st.Movers, m.public.ID)
+}
+
+// publish shows the other parts a mover's newest state.
+func (s *Sync) publish(m *mover) {
+	m.public.Parent, m.public.Offset = m.Parent, m.State
+	switch carrier := s.flows.Get(m.trackedFrom); {
+	case m.Parent != sampling.Avatar || m.driven:
+		m.public.Latest = s.inWorld(m.Subject)
+	case carrier != nil && carrier.sampledAt != 0:
+		m.public.Latest = m.On(carrier.Avatar.Latest)
 	}
-	s.drive(m, true)
-	m.set(s.st.Now.Local, to, teleport)
+}
+
+// MoveEntity sets the state, which must be valid, of an entity that this node moves. With a parent, it is in that one's frame.
+func (s *Sync) MoveEntity(id string, to motion.State, parent string, teleport bool) error {
+	as, exists := s.standingOf(id)
+	switch {
+	case !exists && s.st.World.Entity(id) != nil && s.st.Zones.Get(s.st.Locate(id)) == nil:
+		return ErrNotHost
+	case !exists:
+		return fmt.Errorf("there is no entity %.70q to move", id)
+	case as.assumed.Peer != s.st.Self.ID && as.portable != nil:
+		return ErrNoAuthority
+	case as.assumed.Peer != s.st.Self.ID:
+		return ErrNotHost
+	}
+	if err := s.checkMount(id, parent); err != nil {
+		return err
+	}
+	m := s.moverFor(id, as)
+	if m == nil {
+		return errTooManyMovers
+	}
+	s.follow(m, as)
+	if isJolt := m.set(s.st.Now.Local, to, parent, teleport); isJolt {
+		s.makeUrgent(m)
+	}
+	s.publish(m)
 	s.flushSoon()
 	return nil
 }
 
-func (s *Sync) drive(m *mover, driven bool) {
-	if driven == m.driven {
-		return
+// PutDown leaves an entity that this node's player is carrying where it is.
+func (s *Sync) PutDown(id string) {
+	if m := s.movers.Get(id); m != nil && m.driven && m.Parent == sampling.Avatar {
+		s.dismount(m, s.inWorld(m.Subject))
+		s.flushSoon()
 	}
-	m.driven = driven
-	m.track = sampling.Track{}
-	s.sharedAt = 0
-	if driven {
-		s.driving++
-		return
-	}
-	s.driving--
-	for _, f := range s.flows.Values() {
-		f.forget(m)
-	}
+}
+
+// dismount is for an entity that this node moves.
+func (s *Sync) dismount(m *mover, at motion.State) {
+	at.Vel = motion.Vec{}
+	m.set(s.st.Now.Local, at, "", false)
+	s.makeUrgent(m)
+	s.publish(m)
+}
+
+// urgentFor covers an urgent sample and its echoes.
+const urgentFor = 100 * time.Millisecond
+
+func (s *Sync) makeUrgent(m *mover) {
+	m.urgentUntil = s.st.Now.Local + urgentFor
+	s.urgentUntil = m.urgentUntil
 }
 
 func (s *Sync) reviewMovers() {
-	for _, m := range s.movers.Values() {
-		exists := s.st.Tagged(m.EntityKey) != ""
-		s.drive(m, exists && s.st.Host(m.Zone) == s.st.Self.ID)
-		if !exists {
-			s.movers.Delete(m.EntityKey)
-			delete(s.st.Moved, m.EntityKey)
+	for _, p := range s.st.Portables.Values() {
+		// A rider needs a mover even at rest, since its parent may not be.
+		if as, exists := s.portableStanding(p); exists && p.State().Place.Parent != "" {
+			s.moverFor(p.Def.ID, as)
 		}
+	}
+	for _, m := range s.movers.Values() {
+		if as, exists := s.currentStanding(m); exists {
+			m.ending, m.public.IsEnding = ending{}, false
+			s.follow(m, as)
+		} else {
+			s.end(m)
+		}
+	}
+	s.takeEarlySamples()
+}
+
+func (s *Sync) currentStanding(m *mover) (_ standing, exists bool) {
+	if m.key != 0 {
+		return s.portableStanding(s.st.Portables.Get(m.public.ID))
+	}
+	return s.fixedStanding(m.public.ID, state.EntityKey{Zone: m.zone, Tag: m.tag})
+}
+
+// received is an entity's sample, with what came ahead of it.
+type received struct {
+	sampling.Sample
+	key  wire.PortableKey
+	from *state.Peer
+	at   time.Duration
+}
+
+// subjectOf returns the entity that a sample is of.
+func (s *Sync) subjectOf(r *received) (id string, _ standing, exists bool) {
+	if r.key != 0 {
+		p := s.st.PortableByKey[r.key]
+		as, exists := s.portableStanding(p)
+		if exists {
+			id = p.Def.ID
+		}
+		return id, as, exists
+	}
+	key := state.EntityKey{Zone: zone.Index(r.Zone), Tag: r.Tag}
+	id = s.st.Tagged(key)
+	as, exists := s.fixedStanding(id, key)
+	if exists && s.st.World.HasPortables() {
+		_, isPortable := s.st.Trace(id)
+		exists = !isPortable
+	}
+	return id, as, exists
+}
+
+func (r *received) counts(as standing) bool {
+	return r.from.ID == as.granted.Peer && (r.key == 0 || r.Tag == as.granted.Turn)
+}
+
+func (s *Sync) trackMover(r *received) {
+	id, as, exists := s.subjectOf(r)
+	if !exists || !r.counts(as) {
+		s.st.Drop(stats.NotShared) // routine while a host changes or a spawn is on its way
+		s.keepEarly(r)
+		return
+	}
+	if m := s.moverFor(id, as); m != nil {
+		s.follow(m, as)
+		s.track(m, r)
 	}
 }
 
-func (s *Sync) trackMover(from *state.Peer, sample *sampling.Sample) {
-	key := state.EntityKey{Zone: zone.Index(sample.Zone), Tag: sample.Tag}
-	if s.st.Host(key.Zone) != from.ID || s.st.Tagged(key) == "" {
-		s.st.Drop(stats.NotShared) // routine while a host changes or a spawn is on its way
+func (s *Sync) track(m *mover, r *received) {
+	if r.from.ID != m.trackedFrom {
+		m.track, m.trackedFrom, m.isHandOver = sampling.Track{}, r.from.ID, true
+	}
+	if !m.track.Add(r.at, &r.Sample, s.policy(r.from, m.ceiling), m.ceiling) {
+		s.st.Drop(stats.Stale)
 		return
 	}
-	ceiling := s.ceiling(key.Zone)
-	switch m := s.mover(key); {
-	case m == nil:
-		s.st.Drop(stats.Full)
-	case !m.track.Add(s.st.Now.Local, sample, s.policy(from, ceiling), ceiling):
-		s.st.Drop(stats.Stale)
-	default:
-		m.source = source{Subject: sampling.Subject{State: sample.State, Teleports: sample.Teleports}, at: s.st.Now.Local}
-		if sample.Vel != (motion.Vec{}) && sample.Pace == 0 {
-			s.noteMotion(from)
+	if !m.driven {
+		m.Subject, _ = m.track.Latest()
+		m.at = r.at
+		s.publish(m)
+	}
+	if r.Vel != (motion.Vec{}) && r.Pace == 0 {
+		s.noteMotion(r.from)
+	}
+}
+
+type earlyKey struct {
+	key  wire.PortableKey
+	from peer.ID
+}
+
+// keepEarly keeps the newest sample of a peer whose claim may be about to be granted. It comes straight, and the record by way of the host.
+func (s *Sync) keepEarly(r *received) {
+	key := earlyKey{r.key, r.from.ID}
+	if r.key != 0 && s.st.World.HasPortables() && (len(s.early) < MaxMovers || s.early[key] != nil) {
+		s.early[key] = new(*r)
+	}
+}
+
+func (s *Sync) takeEarlySamples() {
+	if len(s.early) == 0 {
+		return
+	}
+	for _, p := range s.st.Portables.Values() {
+		key := earlyKey{p.Key, p.Granted.Peer}
+		if r := s.early[key]; r != nil && r.Tag == p.Granted.Turn && p.Exists() {
+			delete(s.early, key)
+			s.trackMover(r)
 		}
 	}
+	maps.DeleteFunc(s.early, func(_ earlyKey, r *received) bool { return s.st.Now.Local > r.at+earlyLife })
 }
 
 // noteMotion has a host's silence watched for, now that it has an entity in motion.
@@ -102,16 +303,4 @@ func (s *Sync) noteMotion(host *state.Peer) {
 		s.st.ReviewNow()
 	}
 	host.MoverAt = s.st.Now.Local
-}
-
-// ShowMovers calls show with each entity that has been moved, as it should be
-// drawn now. On its host that is where it was last put.
-func (s *Sync) ShowMovers(show func(state.EntityKey, sampling.Shown)) {
-	for _, m := range s.movers.Values() {
-		shown, tracked := m.track.Show(s.st.Now.Local)
-		if !tracked {
-			shown = sampling.Shown{State: m.State, Time: s.st.Now.Room}
-		}
-		show(m.EntityKey, shown)
-	}
 }

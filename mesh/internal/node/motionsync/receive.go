@@ -30,6 +30,28 @@ type incoming struct {
 	reportSeq uint16
 	pinged    bool
 	shuns     bool
+	prefix
+}
+
+// prefix is what the frames ahead of a sample have said of it.
+type prefix struct {
+	key    wire.PortableKey
+	parent string
+}
+
+func (p *prefix) take(frame *wire.Frame) {
+	if frame.Kind == wire.FramePortable {
+		p.key = frame.Key
+	} else if frame.Kind == wire.FrameRider {
+		p.parent = frame.Parent
+	}
+}
+
+// sample returns the one that has come after them, and forgets them.
+func (p *prefix) sample(frame *wire.Frame, from *state.Peer, now time.Duration) received {
+	r := received{Sample: frame.Sample, key: p.key, from: from, at: now}
+	r.Parent, *p = p.parent, prefix{}
+	return r
 }
 
 // receive decodes a datagram. The frames before a bad one count.
@@ -70,7 +92,7 @@ func (s *Sync) confirm(f *flow, shuns bool) {
 
 func count(t *stats.Traffic, kind wire.FrameKind, size uint64) {
 	switch kind {
-	case wire.FrameSample:
+	case wire.FrameSample, wire.FramePortable, wire.FrameRider:
 		t.Motion += size
 	case wire.FrameGame:
 		t.Game += size
@@ -84,7 +106,9 @@ func count(t *stats.Traffic, kind wire.FrameKind, size uint64) {
 func (s *Sync) take(in *incoming, frame *wire.Frame) {
 	switch frame.Kind {
 	case wire.FrameSample:
-		s.takeSample(in, &frame.Sample)
+		s.takeSample(in, in.sample(frame, in.Peer, s.st.Now.Local))
+	case wire.FramePortable, wire.FrameRider:
+		in.prefix.take(frame)
 	case wire.FrameBeat:
 		if s.isNew(in, frame.Beat.Seq) && in.order == newest {
 			s.compare(in.Peer, frame.Beat.Seq, frame.Beat.Digest)
@@ -128,15 +152,15 @@ func (s *Sync) isNew(in *incoming, seq uint16) bool {
 	return in.order != repeated
 }
 
-func (s *Sync) takeSample(in *incoming, sample *sampling.Sample) {
-	switch {
-	case s.st.World.Zone(zone.Index(sample.Zone)).Name == "":
+func (s *Sync) takeSample(in *incoming, r received) {
+	switch sample := &r.Sample; {
+	case s.st.World.Zone(zone.Index(sample.Zone)).Name == "" || !sample.Entity && sample.Parent == sampling.Avatar:
 		s.st.Drop(stats.Malformed)
 	case sample.Time-s.st.Now.Room > farFuture:
 		s.st.Drop(stats.FarFuture)
 	case !s.isNew(in, sample.Seq):
 	case sample.Entity:
-		s.trackMover(in.Peer, sample)
+		s.trackMover(&r)
 	default:
 		s.trackPlayer(in.flow, sample)
 		if in.order == newest {
@@ -158,6 +182,7 @@ func (s *Sync) trackPlayer(f *flow, sample *sampling.Sample) {
 		return
 	}
 	f.sampledAt = now
+	s.noteLatest(f)
 }
 
 // compare takes a peer's digest of the zones that it has in common with this node.

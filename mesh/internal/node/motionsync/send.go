@@ -26,17 +26,18 @@ func (s *Sync) Flush() {
 	now, occupied := s.st.Now.Local, s.st.Occupied
 	s.share()
 	player, ceiling := s.player.current(now), s.ceiling(occupied)
-	s.need.observe(now, &player, &s.relaxed, ceiling)
+	s.need.observe(now, &player, &s.relaxed[1], ceiling)
 	for _, f := range s.flows.Values() {
 		out := s.begin(f)
 		policy := s.policy(f.Peer, ceiling)
-		rate := s.rate(f, policy, f.pace.Interval(ceiling))
-		if f.sees && f.sender.Due(now, &player, policy, rate) {
+		rate := s.rate(f, policy, f.pace, f.pace.Interval(ceiling))
+		subject := f.sender.Next(now, s.subjectFor(f, player))
+		if f.sees && f.sender.Due(now, &subject, policy, rate) {
 			// A player's sample has no use for a tag, and carries the digest there.
-			out.addSample(&player, state.EntityKey{Zone: occupied, Tag: out.digest()}, f.pace, false)
-			f.sender.Sent(now, &player, policy, rate)
+			out.addSample(&subject, address{zone: occupied, tag: out.digest()}, f.pace, false)
+			f.sender.Sent(now, &subject, policy, rate)
 			f.beatAt = now
-		} else if now-f.beatAt >= beatInterval || f.shunChanged || f.owesTally(now) {
+		} else if f.owesBeat(now) {
 			out.addBeat()
 			f.beatAt = now
 		}
@@ -47,6 +48,11 @@ func (s *Sync) Flush() {
 		s.Alarm.WakeBy(f.beatAt+beatInterval, "motionsync: heartbeat")
 	}
 	s.Alarm.WakeBy(now+tick, "motionsync: tick")
+}
+
+func (f *flow) owesBeat(now time.Duration) bool {
+	isWatched := f.NeedsHeartbeat && now-f.lastSentAt >= watchedBeatInterval
+	return now-f.beatAt >= beatInterval || isWatched || f.shunChanged || f.owesTally(now)
 }
 
 // isShunned reports whether the peer must be told that this node no longer counts
@@ -69,8 +75,8 @@ func (s *Sync) answerPing(f *flow) {
 	out.send()
 }
 
-// ridersSize is that of the frames that go wherever a datagram does.
-const ridersSize = wire.ReportSize + wire.TallySize + wire.PollSize
+// feedbackSize is that of the frames that go wherever a datagram does.
+const feedbackSize = wire.ReportSize + wire.TallySize + wire.PollSize
 
 // outgoing packs frames for one link into datagrams. All frames of a datagram
 // carry the same sequence number.
@@ -89,9 +95,9 @@ func (out *outgoing) isEmpty() bool { return out.datagram == nil || len(out.data
 
 func (out *outgoing) digest() uint16 { return out.st.Digest(out.flow.Peer, out.seq()) }
 
-// withRoom returns a datagram that has room for a frame, and then for what rides along.
+// withRoom returns a datagram that has room for a frame, and then for the feedback.
 func (out *outgoing) withRoom(size int) *state.SendDatagram {
-	if !out.isEmpty() && len(out.datagram.Frames)+size+ridersSize > wire.MaxFrames {
+	if !out.isEmpty() && len(out.datagram.Frames)+size+feedbackSize > wire.MaxFrames {
 		out.send()
 	}
 	if out.datagram == nil {
@@ -104,25 +110,55 @@ func (out *outgoing) withRoom(size int) *state.SendDatagram {
 	return out.datagram
 }
 
-func (out *outgoing) addSample(subject *sampling.Subject, key state.EntityKey, pace sampling.Pace, isEntity bool) {
-	d := out.withRoom(sampling.SampleSize)
-	sample := sampling.Sample{
-		State:     subject.State,
-		Teleports: subject.Teleports,
-		Entity:    isEntity,
-		Pace:      pace,
-		Zone:      uint16(key.Zone),
-		Tag:       key.Tag,
-		Seq:       out.seq(),
-		Time:      out.st.Now.Room.Round(time.Millisecond),
-	}
-	frames, err := sample.Append(d.Frames)
+func (out *outgoing) addSample(subject *sampling.Subject, at address, pace sampling.Pace, isEntity bool) {
+	d := out.withRoom(sampleSize(at.key, subject.Parent))
+	sample := sampleOf(subject, at, out.st.Now.Room)
+	sample.Entity, sample.Pace, sample.Seq = isEntity, pace, out.seq()
+	frames, err := appendSample(d.Frames, at.key, &sample)
 	if err != nil {
 		out.st.Drop(stats.InvalidMotion)
-		return
 	}
+	d.Payload.Motion += uint64(len(frames) - len(d.Frames))
 	d.Frames = frames
-	d.Payload.Motion += sampling.SampleSize
+}
+
+func sampleOf(subject *sampling.Subject, at address, room time.Duration) sampling.Sample {
+	return sampling.Sample{
+		State:     subject.State,
+		Parent:    subject.Parent,
+		Teleports: subject.Teleports,
+		Zone:      uint16(at.zone),
+		Tag:       at.tag,
+		Time:      room.Round(time.Millisecond),
+	}
+}
+
+// sampleSize returns the most that a sample takes, with the frames ahead of it.
+func sampleSize(key wire.PortableKey, parent string) int {
+	size := sampling.SampleSize
+	if key != 0 {
+		size += wire.PortableSize
+	}
+	if parent != "" {
+		size += wire.RiderSize + len(parent)
+	}
+	return size
+}
+
+// appendSample appends nothing if it fails.
+func appendSample(frames []byte, key wire.PortableKey, sample *sampling.Sample) ([]byte, error) {
+	longer := frames
+	if key != 0 {
+		longer = wire.AppendPortable(longer, key)
+	}
+	if sample.Parent != "" {
+		longer = wire.AppendRider(longer, sample.Parent)
+	}
+	longer, err := sample.Append(longer)
+	if err != nil {
+		return frames, err
+	}
+	return longer, nil
 }
 
 func (out *outgoing) addBeat() {

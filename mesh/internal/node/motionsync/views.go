@@ -18,7 +18,8 @@ const (
 	// nearViews is how many count as nearest. The next midViews stay midLead paces ahead of the rest.
 	nearViews, midViews, midLead = 14, 28, 2
 	// sampleCost is what a sample takes on the wire, with its share of a full datagram's headers.
-	sampleCost = sampling.SampleSize + 4
+	sampleCost  = sampling.SampleSize + headerShare
+	headerShare = 4
 	// An entity needs restingNeed samples a second at rest, and at least movingNeed otherwise.
 	restingNeed, movingNeed = 0.3, 4.5
 	// catchUp is about how long a viewer takes to shed the delay of a slow pace.
@@ -72,7 +73,7 @@ func (f *flow) followZones() bool {
 	}
 	// Until it held a zone, it had no use for the samples of what was spawned there.
 	for _, v := range f.views {
-		was, is := f.zones.In(v.Zone), f.In(v.Zone)
+		was, is := f.zones.In(v.zone), f.In(v.zone)
 		if was != nil && is != nil && is.Firm && !was.Firm {
 			v.sender = sampling.Sender{}
 		}
@@ -87,24 +88,23 @@ func (s *Sync) rankViews(f *flow, elapsed time.Duration) {
 		f.viewOf = map[*mover]*view{}
 	}
 	f.views = slices.DeleteFunc(f.views, func(v *view) bool {
-		if f.IsMember(v.Zone) {
+		if v.isSeenBy(f.Peer) {
 			return false
 		}
 		delete(f.viewOf, v.mover)
 		return true
 	})
 	for _, m := range s.movers.Values() {
-		if m.driven && f.IsMember(m.Zone) && f.viewOf[m] == nil {
+		if m.driven && m.isSeenBy(f.Peer) && f.viewOf[m] == nil {
 			f.viewOf[m] = &view{mover: m}
 			f.views = append(f.views, f.viewOf[m])
 		}
 	}
 	now := s.st.Now.Local
-	viewer, isKnown := f.Track.Latest()
-	f.isAware = isKnown && now-f.sampledAt <= outOfSight
+	f.isAware = f.sampledAt != 0 && now-f.sampledAt <= outOfSight
 	for i, v := range f.views {
 		v.isMoving = now-v.at < stoppedAfter && v.Vel != motion.Vec{}
-		v.distance = closest(v.State, viewer)
+		v.distance = closest(v.public.Latest, f.Avatar.Latest)
 		if i >= nearViews {
 			v.distance /= loyalty
 		}
@@ -132,7 +132,7 @@ func (a *audience) cost(v *view, pace sampling.Pace) allowance {
 	if !v.isMoving {
 		need = restingNeed
 	}
-	return allowance(sampleCost * min(need, 1/pace.EntityInterval(v.ceiling).Seconds()))
+	return allowance(float64(sampleSize(v.key, v.Parent)+headerShare) * min(need, 1/pace.EntityInterval(v.ceiling).Seconds()))
 }
 
 // datagramsCost returns the bytes a second that sending entities every gap takes in
@@ -236,22 +236,29 @@ type dueView struct {
 }
 
 // addMovers adds the entities that are due, as far as the allowance goes, the most overdue
-// first. They join a datagram that is going out anyway, and otherwise get one in each gap.
+// first. They join a datagram that is going out anyway, and otherwise get one in each gap,
+// or at once if they are urgent.
 func (s *Sync) addMovers(out *outgoing) {
 	now, f := s.st.Now.Local, out.flow
 	room := min(f.meter.Available(f.allowance, now)/sampleCost, maxAtOnce)
-	if room <= 0 || out.isEmpty() && now-f.moversAt < f.gap*9/10 {
+	isInGap := out.isEmpty() && now-f.moversAt < f.gap*9/10
+	if room <= 0 || isInGap && now >= s.urgentUntil {
 		return
 	}
 	due := s.due[:0]
 	for _, v := range f.views {
-		policy := s.policy(f.Peer, v.ceiling)
-		rate := s.rate(f, policy, v.interval())
-		rate.MayRest = true
-		if !v.sender.IsOpen(now, rate) {
+		mayBeUrgent := now < v.urgentUntil
+		if isInGap && !mayBeUrgent {
 			continue
 		}
-		if subject := v.current(now); v.sender.Due(now, &subject, policy, rate) {
+		policy := s.policy(f.Peer, v.ceiling)
+		rate := s.rate(f, policy, v.pace, v.interval())
+		rate.MayRest = true
+		if !mayBeUrgent && !v.sender.IsOpen(now, rate) {
+			continue
+		}
+		subject := v.sender.Next(now, s.subjectFor(f, v.current(now)))
+		if v.sender.IsUrgent(now, &subject, policy, rate) || !isInGap && v.sender.Due(now, &subject, policy, rate) {
 			due = append(due, dueView{view: v, subject: subject, rate: rate, overdue: v.sender.Overdue(now, &subject, rate)})
 		}
 	}
@@ -262,11 +269,13 @@ func (s *Sync) addMovers(out *outgoing) {
 	}
 	for i := range due {
 		v := &due[i]
-		out.addSample(&v.subject, v.EntityKey, v.pace, true)
+		out.addSample(&v.subject, v.address, v.pace, true)
 		v.sender.Sent(now, &v.subject, s.policy(f.Peer, v.ceiling), v.rate)
 		if f.isFast(v.view) {
 			f.fastSent++
 		}
-		f.moversAt = now
+		if !isInGap {
+			f.moversAt = now
+		}
 	}
 }

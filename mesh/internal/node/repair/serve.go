@@ -240,6 +240,7 @@ func (r *Repair) finish(resp *response) {
 	z := r.st.Open(pull.Zone)
 	if z != nil {
 		end.Hosting, end.Root = z.Writing(), z.OwnRoot
+		r.st.Post(state.AnswerEnding{To: to, Zone: z})
 	}
 	end.Partial = slices.ContainsFunc(r.st.Cache, func(cached *state.Replica) bool {
 		return cached.Zone == pull.Zone && !cached.LeftFirm

@@ -69,6 +69,18 @@ func (r *Replicas) write(j *joined, before, after *entity.Record, in entity.Inpu
 	r.writeStamped(j, before, after, in)
 }
 
+// amend writes a portable's record in place of the one held.
+func (r *Replicas) amend(j *joined, rec *entity.Record) {
+	_, before := j.Replica.Lookup(rec.ID)
+	next := rec.Overrule(before.Stamp, r.st.Writer(j.Zone))
+	if j.Replica.Define(next).Check(next) != nil || !j.mayWrite(next) {
+		r.st.Drop(stats.Full)
+		return
+	}
+	r.beginWriting(j)
+	r.write(j, before, next, entity.InputID{})
+}
+
 // standing returns how the node stands as the writer of a record.
 func (r *Replicas) standing(j *joined, rec *entity.Record) stamps.Writer {
 	w := j.writer

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/spawnid"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
@@ -138,8 +139,12 @@ func (j *joined) hasWork() bool {
 	return j.needsRestamp() || len(j.queue) > 0 || len(j.parked) > 0 || len(j.disputed) > 0 || len(j.Replica.Busy()) > 0
 }
 
-func (r *Replicas) runHandlers(j *joined) {
+func (r *Replicas) beginWriting(j *joined) {
 	j.writer = stamps.Writer{ID: r.st.Self.ID, Firm: j.Firm, Lease: j.Lease(r.st.Now), Root: j.Root}
+}
+
+func (r *Replicas) runHandlers(j *joined) {
+	r.beginWriting(j)
 	r.overrule(j)
 	r.restamp(j)
 	if !r.st.IsFirm(j.Zone) {
@@ -218,6 +223,9 @@ func (r *Replicas) answer(j *joined, q queued) wire.Result {
 		in.Sender = r.st.Info(q.from)
 	}
 	d, rec := j.Replica.Lookup(q.Entity)
+	if d == nil && r.mayBeElsewhere(j, q.Entity) {
+		return q.result(wire.Moved, nil)
+	}
 	if d == nil {
 		err := fmt.Errorf("there is no entity %q", q.Entity)
 		if q.Retry {
@@ -231,6 +239,8 @@ func (r *Replicas) answer(j *joined, q queued) wire.Result {
 			r.feedTo(j, sender).note(rec.ID, nil) // it may have missed the commit
 		}
 		return q.result(wire.Applied, nil)
+	case j.Replica.IsInTransit(q.Entity):
+		return q.result(wire.Moved, nil)
 	case memory == entity.Overtaken:
 		return q.result(wire.Refused, errOvertaken)
 	case memory == entity.Forgotten || r.st.Now.Room >= q.Expires:
@@ -244,6 +254,15 @@ func (r *Replicas) answer(j *joined, q queued) wire.Result {
 	result := q.result(wire.Applied, nil)
 	result.Reply = reply
 	return result
+}
+
+// mayBeElsewhere reports whether an entity that the zone doesn't have could be a portable that is on its way here.
+func (r *Replicas) mayBeElsewhere(j *joined, id string) bool {
+	w := r.st.World
+	if d := w.Entity(id); d != nil {
+		return d.Portable
+	}
+	return w.HasPortables() && len(id) > len(entity.SpawnPrefix) && entity.Spawned(id) && !spawnid.IsOf(id, w.Zone(j.Index).Name)
 }
 
 func (q queued) result(status wire.Status, reason error) wire.Result {

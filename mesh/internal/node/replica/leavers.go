@@ -8,7 +8,6 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
-	"github.com/zonemesh/zonemesh/zone"
 )
 
 // releaseLeavers runs the Left handler for each tied peer that has gone. It goes
@@ -22,7 +21,7 @@ func (r *Replicas) releaseLeavers(j *joined) {
 	var broken []tie
 	for _, id := range j.Replica.Busy() {
 		for _, p := range j.Replica.Get(id).Tied {
-			if r.hasLeft(p, j.Index) && !slices.Contains(j.Unheard, p) {
+			if r.st.HasLeft(p, j.Index) && !slices.Contains(j.Unheard, p) {
 				broken = append(broken, tie{entity: id, peer: p})
 			}
 		}
@@ -32,20 +31,9 @@ func (r *Replicas) releaseLeavers(j *joined) {
 	}
 }
 
-func (r *Replicas) hasLeft(id peer.ID, z zone.Index) bool {
-	if id == r.st.Self.ID {
-		return false
-	}
-	if p := r.st.Peers.Get(id); p != nil && p.HasPresence {
-		return !p.IsMember(z)
-	}
-	isBeingLinked := slices.Contains(r.st.Listing(z).Members, id) && r.st.Responsive(id)
-	return !isBeingLinked
-}
-
 func (r *Replicas) release(j *joined, id string, leaver peer.ID) {
 	d, rec := j.Replica.Lookup(id)
-	if !slices.Contains(rec.Tied, leaver) || !j.mayWrite(rec) {
+	if !slices.Contains(rec.Tied, leaver) || !j.mayWrite(rec) || j.Replica.IsInTransit(id) {
 		return
 	}
 	w := r.st.Writer(j.Zone)

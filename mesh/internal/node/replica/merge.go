@@ -69,7 +69,7 @@ func (r *Replicas) restore(j *joined, records []*entity.Record) {
 	j.setAside = nil
 	for _, stored := range records {
 		d := j.Replica.Define(stored)
-		if d == nil || !d.Class.Saved || d.Class.Confirmed {
+		if d == nil || !state.IsSaved(d) || d.Class.Confirmed {
 			continue
 		}
 		if r.mustSetAside(j, stored) {

@@ -69,6 +69,9 @@ func (r *Replicas) runOutputs(j *joined) {
 // dueOutputs returns them longest due first.
 func (r *Replicas) dueOutputs(j *joined) (due []dueOutput) {
 	for _, id := range j.Replica.Busy() {
+		if j.Replica.IsInTransit(id) {
+			continue
+		}
 		for _, o := range j.Replica.Get(id).Pending {
 			if o.Due > r.st.Now.Room {
 				continue
@@ -127,17 +130,22 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 	expires := max(o.Due, j.heldUntil[o.ID]) + entity.InputLife
 	// A timer can't run twice, so it needn't expire: it waits out an empty zone.
 	isExpired := !o.isTimer() && r.st.Now.Room >= expires
-	switch target := r.st.Route(o.Target); {
+	target := j.Index
+	if !o.isTimer() {
+		target = r.st.Route(o.Target)
+	}
+	switch {
 	case j.exports[o.ID] == ended:
 		delete(j.exports, o.ID)
 	case target == zone.None || isExpired || r.st.IsPrivate(target) && target != j.Index:
 		r.st.Drop(stats.Output)
-	case target == j.Index && (o.isTimer() || !j.isConfirmed(o.Target)):
+	case target == j.Index && (o.isTimer() || !j.isConfirmed(o.Target) && !j.Replica.IsInTransit(o.Target)):
 		if foundNoRoom := r.deliver(j, o.Target, in); foundNoRoom && r.waitForRoom(j, o.ID, o.Target) {
 			return
 		}
 	default:
 		// One for a Confirmed entity of this zone goes the same way, so that it stays pending until it is confirmed.
+		// So does one for a portable that is leaving, to follow it.
 		j.exports[o.ID] = inFlight
 		r.st.Post(state.SendOutput{From: j.Index, Input: wire.Input{Zone: target, Expires: expires, Entity: o.Target, Input: in}})
 		return

@@ -101,6 +101,8 @@ func (r *Replicas) Handle(e state.Event) {
 		if j := r.zones.Get(e.Zone); j != nil {
 			r.turnAwayAll(j)
 		}
+	case state.Amend:
+		r.amend(r.zones.Get(e.Zone), e.Record)
 	case state.Restore:
 		if j := r.open(e.Zone); j != nil {
 			r.restore(j, e.Records)
@@ -192,4 +194,4 @@ func (r *Replicas) sendRecords(to *state.Peer, z zone.Index, records []*entity.R
 	}
 }
 
-func (j *joined) isSaved(rec *entity.Record) bool { return j.Replica.Define(rec).Class.Saved }
+func (j *joined) isSaved(rec *entity.Record) bool { return state.IsSaved(j.Replica.Define(rec)) }

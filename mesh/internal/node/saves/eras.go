@@ -39,8 +39,8 @@ func (s *Saves) fromStore(z *state.Zone, stored *entity.Record) (rec *entity.Rec
 		era++
 		rec = earlier(rec, ahead)
 	}
-	if era > s.eras[rec.ID] {
-		s.eras[rec.ID] = era
+	if id := s.file(z.Index, rec).ID; era > s.eras[id] {
+		s.eras[id] = era
 	}
 	held := z.Replica.Get(rec.ID)
 	if wasAhead && held != nil && stamps.IsRooted(held.Stamp) && held.Stamp.Counter > uint64((now-recent).Milliseconds()) {

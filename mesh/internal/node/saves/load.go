@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 )
@@ -87,7 +88,7 @@ func (s *Saves) startLoad(l *load) {
 	s.loading[l.Index] = true
 	q := entity.Query{Zone: s.st.World.Zone(l.Index).Name, Now: s.st.Now.Room}
 	for _, d := range s.st.World.Placed(l.Index) {
-		if d.Class.Saved && !d.Class.Confirmed {
+		if state.IsSaved(d) && !d.Class.Confirmed {
 			q.Placed = append(q.Placed, d.ID)
 		}
 	}
@@ -128,7 +129,8 @@ func (s *Saves) restore(l *load, stored []*entity.Record, root stamps.Root) {
 	}
 	var records, upToDate, outdated []*entity.Record
 	for _, r := range stored {
-		if l.Replica.Define(r) == nil {
+		r = filing.Unfile(s.st.World, r)
+		if r == nil || l.Replica.Define(r) == nil {
 			continue // the world no longer has it
 		}
 		rec, wasAhead := s.fromStore(l.Zone, r)
@@ -139,7 +141,7 @@ func (s *Saves) restore(l *load, stored []*entity.Record, root stamps.Root) {
 		case wasAhead:
 			outdated = append(outdated, rec)
 		default:
-			upToDate = append(upToDate, rec)
+			upToDate = append(upToDate, s.file(l.Index, rec).Record)
 		}
 		if rec != nil {
 			records = append(records, rec)
@@ -148,7 +150,7 @@ func (s *Saves) restore(l *load, stored []*entity.Record, root stamps.Root) {
 	s.stored(upToDate)
 	for _, rec := range outdated {
 		// An earlier save of it may have lost to a stamp of another era.
-		if s.eras[rec.ID] > 0 {
+		if s.eras[s.file(l.Index, rec).ID] > 0 {
 			s.changed(l.Index, rec)
 		}
 	}

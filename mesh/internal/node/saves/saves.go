@@ -13,6 +13,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/backoff"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
 	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
@@ -181,10 +182,12 @@ func (s *Saves) noteUnsavable(id string) {
 
 // changed takes a record that the node has just written or merged.
 func (s *Saves) changed(z zone.Index, r *entity.Record) {
-	filed, isSaved := s.file(z, r)
-	if !isSaved || s.readOnly {
+	w := s.st.World
+	if isSaved := filing.ClassOf(w, r).Saved || filing.IsPortable(w, r); !isSaved || s.readOnly {
 		return
 	}
+	filed := s.file(z, r)
+	r = filed.Record
 	if _, isUnreadable := s.unreadable[r.ID]; isUnreadable {
 		s.noteUnsavable(r.ID)
 		return
@@ -207,13 +210,9 @@ func (s *Saves) changed(z zone.Index, r *entity.Record) {
 	s.st.WakeBy(max(s.saveAt, s.writes.retryAt), "saves: save")
 }
 
-// file returns a record as the store takes it, and whether its class is saved.
-func (s *Saves) file(z zone.Index, r *entity.Record) (filed entity.Filed, isSaved bool) {
-	w := s.st.World
-	if r.Birth == nil {
-		return entity.Filed{Record: r}, w.Entity(r.ID).Class.Saved
-	}
-	return entity.Filed{Record: r, Zone: w.Zone(z).Name}, w.Class(r.Birth.Class).Saved
+// file returns a record as the store takes it. All that waits here goes by the ID that it has there.
+func (s *Saves) file(z zone.Index, r *entity.Record) entity.Filed {
+	return filing.File(s.st.World, s.st.World.Zone(z).Name, r)
 }
 
 // stored strikes out what the store is known to have.

@@ -191,6 +191,11 @@ type (
 	SyncStarted struct{ Zone *Zone }
 	// SyncTimedOut says that a sync has ended without every answer.
 	SyncTimedOut struct{ Zone *Zone }
+	// AnswerEnding says that a peer has been sent all that it has pulled, and is about to be told so.
+	AnswerEnding struct {
+		To   *Peer
+		Zone *Zone
+	}
 	// DigestDiffered says that a peer's latest digest isn't this node's.
 	DigestDiffered struct{ Peer *Peer }
 	// CheckpointDiffered says that a zone doesn't sum to what its host says it should.
@@ -252,8 +257,23 @@ type (
 		// FoundNoRoom says that it wasn't run, and should be sent again later.
 		FoundNoRoom bool
 	}
+	// Amend has a host write a portable's record, with no handler. Its stamp doesn't count.
+	Amend struct {
+		Zone   zone.Index
+		Record *entity.Record
+	}
+	// Claim sends the input that claims a portable. It is posted by pointer, and is given its number.
+	Claim struct {
+		Entity    *entity.Def
+		Zone      zone.Index
+		Name, Arg string
+		Seq       uint32
+	}
+	// ClaimEnded says that it has had its result.
+	ClaimEnded struct{ Entity string }
 	// InputEnded is the one result of an input of the game's.
 	InputEnded struct {
+		Zone          zone.Index
 		Seq           uint32
 		Entity, Input string
 		Status        wire.Status
@@ -341,6 +361,10 @@ type (
 	Saved struct{ Err error }
 )
 
+func (Amend) isEvent()                {}
+func (*Claim) isEvent()               {}
+func (ClaimEnded) isEvent()           {}
+func (AnswerEnding) isEvent()         {}
 func (Quitting) isEvent()             {}
 func (Inherited) isEvent()            {}
 func (EntryAdded) isEvent()           {}

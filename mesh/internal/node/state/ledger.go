@@ -16,7 +16,7 @@ import (
 // A replica shows its ledger's tip among its other records, so handlers and the game read both
 // alike. Those records are in no digest, and travel only in the ledger's own messages.
 
-// HasLedgers reports whether a world has a Confirmed class. Then each zone has a ledger, since an
+// HasLedgers reports whether a world has a Confirmed class or a portable. Then each zone has a ledger, since an
 // edit of the map can leave one with spawned entities, or with parcels to judge, and nothing placed.
 func HasLedgers(w *world.World) bool {
 	for class := range w.Classes() {
@@ -24,7 +24,7 @@ func HasLedgers(w *world.World) bool {
 			return true
 		}
 	}
-	return false
+	return w.HasPortables()
 }
 
 // IsLedgerIdle reports whether the zone's ledger is empty, and nothing in the zone could add to it.
@@ -33,7 +33,7 @@ func (p *Replica) IsLedgerIdle() bool {
 }
 
 func hasConfirmed(w *world.World, z zone.Index) bool {
-	return w.IsPlayerZone(z) || slices.ContainsFunc(w.Placed(z), func(d *entity.Def) bool { return d.Class.Confirmed })
+	return w.IsPlayerZone(z) || w.HasPortables() || slices.ContainsFunc(w.Placed(z), func(d *entity.Def) bool { return d.Class.Confirmed })
 }
 
 // IsInLedger reports whether a record is of a Confirmed entity of the zone.
@@ -48,7 +48,9 @@ func (p *Replica) IsInLedger(r *entity.Record) bool {
 // FitLedger reports whether a host could have written some records to the zone's ledger.
 func (p *Replica) FitLedger(records []*entity.Record) bool {
 	isUnfit := func(r *entity.Record) bool {
-		return !p.IsInLedger(r) || p.Define(r).Check(r) != nil || r.Stamp.Counter > ledger.MaxCounter
+		d := p.Define(r)
+		isPassage := r.Portable.Hops() > 0
+		return p.Ledger == nil || d == nil || !d.Class.Confirmed && !isPassage || d.Check(r) != nil || r.Stamp.Counter > ledger.MaxCounter
 	}
 	return !slices.ContainsFunc(records, isUnfit)
 }
@@ -149,7 +151,10 @@ func (s *State) ShowLedger(z *Zone) {
 	p.shown = tip
 	for _, r := range was.Records {
 		next := tip.Get(r.ID)
-		if next != r && !r.Expired(s.Now.Room) && !s.isBuiltOn(next, r) {
+		if next == r || !p.IsInLedger(r) {
+			continue
+		}
+		if !r.Expired(s.Now.Room) && !s.isBuiltOn(next, r) {
 			s.Post(RolledBack{Entity: r.ID})
 		}
 		if next == nil {
@@ -157,7 +162,7 @@ func (s *State) ShowLedger(z *Zone) {
 		}
 	}
 	for _, r := range tip.Records {
-		if was.Get(r.ID) != r && !r.Expired(s.Now.Room) {
+		if was.Get(r.ID) != r && !r.Expired(s.Now.Room) && p.IsInLedger(r) {
 			p.Put(r)
 		}
 	}

@@ -71,6 +71,10 @@ type Peer struct {
 	HeardElsewhereUntil time.Duration
 	BarredUntil         time.Duration // it ranks last, for having answered no input
 
+	// Changed by holding.
+	HasAuthority   bool // over some portable, so its silence matters
+	NeedsHeartbeat bool // more often than others, since it watches this node for that reason
+
 	// Changed by liveness.
 	HeardAt   time.Duration
 	Suspected bool
@@ -91,6 +95,7 @@ type Peer struct {
 	DatagramPayload stats.Traffic  // received
 	DigestDiffersAt time.Duration  // since when, or zero while it matches
 	Track           sampling.Track // of its avatar
+	Avatar          Avatar
 }
 
 // Feedback is what a peer has reported of this node's datagrams.

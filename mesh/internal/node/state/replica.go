@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/zone"
@@ -107,14 +108,42 @@ func (p *Replica) Get(id string) *entity.Record {
 func (p *Replica) Define(r *entity.Record) *entity.Def {
 	name := p.world.Zone(p.Zone).Name
 	if r.Birth == nil || entity.IsOfPlayer(r.ID) {
-		isAnothers := p.OnlyPlayer != "" && p.OnlyPlayer != r.ID
-		if d := p.world.Entity(r.ID); d != nil && d.Zone == name && !isAnothers {
-			return d
-		}
-	} else if class := p.world.Class(r.Birth.Class); class != nil && p.maySpawn(class) {
-		return &entity.Def{ID: r.ID, Class: class, Zone: name, Pos: r.Birth.Pos}
+		return p.definePlaced(r, name)
+	}
+	if class := p.world.Class(r.Birth.Class); class != nil && p.maySpawn(class) {
+		return &entity.Def{ID: r.ID, Class: class, Zone: name, Pos: r.Birth.Pos, Portable: class.Portable}
 	}
 	return nil
+}
+
+func (p *Replica) definePlaced(r *entity.Record, zoneName string) *entity.Def {
+	switch d := p.world.Entity(r.ID); {
+	case d == nil || p.OnlyPlayer != "" && p.OnlyPlayer != r.ID:
+		return nil
+	case d.Zone == zoneName:
+		return d
+	case d.Portable && r.Portable.Hops() > 0 && !p.world.IsPlayerZone(p.Zone):
+		visitor := *d
+		visitor.Zone = zoneName
+		return &visitor
+	}
+	return nil
+}
+
+// Portables returns the IDs of those that the zone began with, or has any record of.
+func (p *Replica) Portables() (ids []string) {
+	for _, d := range p.world.Placed(p.Zone) {
+		if d.Portable {
+			ids = append(ids, d.ID)
+		}
+	}
+	for _, r := range slices.Concat(p.records, p.Ledger.Confirmed.Records) {
+		if filing.IsPortable(p.world, r) {
+			ids = append(ids, r.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func (p *Replica) maySpawn(class *entity.Class) bool {
@@ -204,7 +233,7 @@ func (p *Replica) account(r *entity.Record, checksum uint32, sign int) {
 		p.toggleSums(r, checksum)
 	}
 	p.bytes += sign * r.Size()
-	if len(r.Pending)+len(r.Tied) > 0 {
+	if len(r.Pending)+len(r.Tied) > 0 && !r.Portable.HasLeft() {
 		if i, _ := slices.BinarySearch(p.busy, r.ID); sign > 0 {
 			p.busy = slices.Insert(p.busy, i, r.ID)
 		} else {
@@ -212,7 +241,7 @@ func (p *Replica) account(r *entity.Record, checksum uint32, sign int) {
 		}
 	}
 	if r.Birth == nil {
-		if r.Gone {
+		if r.Gone && r.Portable == nil { // a portable's samples don't go by its tag
 			p.despawned[p.Tag(r.ID)] = sign > 0
 		}
 		return

@@ -14,7 +14,6 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 	"github.com/zonemesh/zonemesh/mesh/world"
-	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -62,6 +61,12 @@ type State struct {
 	// Changed by escrow.
 	EscrowZones []zone.Index // those that parcels are on their way from or to
 
+	// Changed by holding.
+	Portables     ordered.Map[string, *Portable]
+	PortableByKey map[wire.PortableKey]*Portable
+	Departures    []Departure  // as of this frame, in the zones that the node hosts
+	HoldingZones  []zone.Index // those of the portables that it moves
+
 	// Changed by budget, but for the fields that say otherwise.
 	Upload Upload
 
@@ -69,8 +74,8 @@ type State struct {
 	RelayLoad int // bytes a second that go to other peers' tunnels
 
 	// Changed by motionsync.
-	Capabilities wire.Capabilities           // this node's
-	Moved        map[EntityKey]*motion.State // the newest state of each moving entity, in metres
+	Capabilities wire.Capabilities // this node's
+	Movers       map[string]*Mover
 
 	// Changed by links.
 	Peers ordered.Map[peer.ID, *Peer] // those with an open link
@@ -92,19 +97,21 @@ type State struct {
 // clock is set, room time reads as local time.
 func New(w *world.World, self peer.Info, now time.Duration) *State {
 	return &State{
-		World:        w,
-		Capabilities: wire.Supported,
-		Now:          Time{Local: now, Room: now},
-		Zones:        ordered.New[zone.Index, *Zone](cmp.Compare),
-		Kept:         ordered.New[zone.Index, *Zone](cmp.Compare),
-		Location:     zone.None,
-		Occupied:     zone.None,
-		Self:         self,
-		Listings:     map[zone.Index]*Listing{},
-		Moved:        map[EntityKey]*motion.State{},
-		Peers:        ordered.New[peer.ID, *Peer](peer.ID.Compare),
-		Unreachable:  map[peer.ID]bool{},
-		Linking:      map[peer.ID]bool{},
+		World:         w,
+		Capabilities:  wire.Supported,
+		Now:           Time{Local: now, Room: now},
+		Zones:         ordered.New[zone.Index, *Zone](cmp.Compare),
+		Kept:          ordered.New[zone.Index, *Zone](cmp.Compare),
+		Location:      zone.None,
+		Occupied:      zone.None,
+		Self:          self,
+		Listings:      map[zone.Index]*Listing{},
+		PortableByKey: map[wire.PortableKey]*Portable{},
+		Movers:        map[string]*Mover{},
+		Portables:     ordered.New[string, *Portable](cmp.Compare),
+		Peers:         ordered.New[peer.ID, *Peer](peer.ID.Compare),
+		Unreachable:   map[peer.ID]bool{},
+		Linking:       map[peer.ID]bool{},
 	}
 }
 

@@ -43,11 +43,10 @@ func (w *Writer) TakeEffects(e effects.Of[*entity.Record]) { w.Effects = e }
 
 // Position returns where an entity is now.
 func (w *Writer) Position(d *entity.Def) motion.Vec {
-	key := EntityKey{Zone: w.replica.Zone, Tag: w.replica.Tag(d.ID)}
-	if moved := w.st.Moved[key]; moved != nil {
-		return moved.Pos.Scale(w.st.World.UnitsPerMetre())
+	if m := w.st.Movers[d.ID]; m != nil {
+		return m.Latest.Pos.Scale(w.st.World.UnitsPerMetre())
 	}
-	return d.Pos
+	return Trail{Def: d, Record: w.replica.Get(d.ID)}.State().Place.Pos
 }
 
 // MayShareReceipts reports whether every member would know a shared receipt, should it come to host.

@@ -206,8 +206,11 @@ func (s *State) Held(z zone.Index) *Replica {
 }
 
 // Locate returns the zone of an entity of the world, or of a spawned one that
-// is in one of the node's zones; otherwise zone.None.
+// is in one of the node's zones; otherwise zone.None. A portable's is the last that the node knows of.
 func (s *State) Locate(id string) zone.Index {
+	if trail, isPortable := s.Trace(id); isPortable {
+		return trail.Destination()
+	}
 	if d := s.World.Entity(id); d != nil {
 		return s.World.Index(d.Zone)
 	}
@@ -238,7 +241,7 @@ func (s *State) Route(id string) zone.Index {
 	return zone.None
 }
 
-// EntityKey names an entity in a sample.
+// EntityKey names an entity in a sample, unless it is portable.
 type EntityKey struct {
 	Zone zone.Index
 	Tag  uint16

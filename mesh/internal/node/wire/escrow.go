@@ -9,7 +9,8 @@ import (
 // Offer asks a zone's host for its verdict on a parcel. With Release, it says that the
 // source has taken that verdict in. Either is repeated until it is answered.
 //
-//	u16 Zone, u64 ID, flags (Release), uvarint Clock, and unless Release: uvarint MadeAt, name Source, name Target, bytes Parcel
+//	u16 Zone, u64 ID, flags (Release, whether it has a Traveller), uvarint Clock,
+//	unless Release: uvarint MadeAt, name Source, name Target, bytes Parcel, and the record Traveller
 type Offer struct {
 	Zone    zone.Index
 	ID      uint64
@@ -18,6 +19,8 @@ type Offer struct {
 	Clock                  uint64
 	MadeAt                 uint64
 	Source, Target, Parcel string
+	// Traveller is the stub of a portable that is itself the parcel.
+	Traveller *entity.Record
 }
 
 func (*Offer) kind() kind { return kindOffer }
@@ -25,7 +28,7 @@ func (*Offer) kind() kind { return kindOffer }
 func (m *Offer) write(w *writer) {
 	w.zone(m.Zone)
 	w.u64(m.ID)
-	w.flags(m.Release)
+	w.flags(m.Release, m.Traveller != nil)
 	w.uvarint(m.Clock)
 	if !m.Release {
 		w.uvarint(m.MadeAt)
@@ -33,15 +36,22 @@ func (m *Offer) write(w *writer) {
 		w.bytes(m.Target)
 		w.bytes(m.Parcel)
 	}
+	if m.Traveller != nil {
+		w.record(m.Traveller)
+	}
 }
 
 func (m *Offer) read(r *reader) {
 	m.Zone, m.ID = r.zone(), r.u64()
-	r.flags(&m.Release)
+	var hasTraveller bool
+	r.flags(&m.Release, &hasTraveller)
 	m.Clock = r.uvarint(ledger.MaxCounter)
 	if !m.Release {
 		m.MadeAt = r.uvarint(ledger.MaxCounter)
 		m.Source, m.Target, m.Parcel = r.name(), r.name(), r.bytes(entity.MaxArg)
+	}
+	if hasTraveller {
+		m.Traveller = r.record()
 	}
 }
 

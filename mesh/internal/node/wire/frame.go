@@ -1,11 +1,13 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
+	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
 // FrameKind tells the frames of a datagram apart.
@@ -15,26 +17,30 @@ type FrameKind uint8
 // 32 or more starts a 32-byte sample; one from 4 to 31 is followed by a u16
 // length. So a receiver can step over the kinds that it doesn't know.
 const (
-	FrameSample  FrameKind = iota
-	FrameBeat              // u16 Seq, u16 Digest
-	FramePing              // nothing; it asks for a beat at once
-	FrameReport            // u16 Seq, u16 Held, u8 (Lossy in the top bit, Loss in 127ths)
-	FrameGame              // u16 length, name Topic, bytes Data
-	FrameCarried           // u16 length, flags Onward, peer Peer, and the rest is Body
-	FrameShun              // u16 length 0; the sender has suspected the receiver, and awaits its presence
-	FramePoll              // u16 length 0; it asks for a report and a tally soon
-	FrameTally             // u16 length 2, u16 datagrams received so far; it follows a report
+	FrameSample   FrameKind = iota
+	FrameBeat               // u16 Seq, u16 Digest
+	FramePing               // nothing; it asks for a beat at once
+	FrameReport             // u16 Seq, u16 Held, u8 (Lossy in the top bit, Loss in 127ths)
+	FrameGame               // u16 length, name Topic, bytes Data
+	FrameCarried            // u16 length, flags Onward, peer Peer, and the rest is Body
+	FrameShun               // u16 length 0; the sender has suspected the receiver, and awaits its presence
+	FramePoll               // u16 length 0; it asks for a report and a tally soon
+	FrameTally              // u16 length 2, u16 datagrams received so far; it follows a report
+	FramePortable           // u16 length 6, u48 key; the next sample is of that portable, and its Tag is the Turn
+	FrameRider              // u16 length, text parent; the next sample is in the frame of that entity, or if it is empty, of the sender's avatar
 
 	firstSample = 32
 )
 
 // The sizes of the fixed frames, other than a sample.
 const (
-	BeatSize   = 5
-	ReportSize = 6
-	ShunSize   = 3
-	PollSize   = 3
-	TallySize  = 5
+	BeatSize     = 5
+	ReportSize   = 6
+	ShunSize     = 3
+	PollSize     = 3
+	TallySize    = 5
+	PortableSize = 9
+	RiderSize    = 4 // and the name of the parent
 )
 
 // Frame is one item of a datagram. Kind says which field is set.
@@ -46,6 +52,8 @@ type Frame struct {
 	Tally   uint16
 	Game    Game
 	Carried Carried
+	Key     PortableKey
+	Parent  string
 }
 
 // Beat stands in for the sender's own sample when it has none to send.
@@ -82,6 +90,24 @@ func AppendPoll(b []byte) []byte { return append(b, byte(FramePoll), 0, 0) }
 // AppendTally appends a tally.
 func AppendTally(b []byte, received uint16) []byte {
 	return binary.BigEndian.AppendUint16(append(b, byte(FrameTally), 0, 2), received)
+}
+
+// AppendPortable appends the frame that goes ahead of a portable's sample.
+func AppendPortable(b []byte, key PortableKey) []byte {
+	w := writer(append(b, byte(FramePortable), 0, 6))
+	w.u16(uint16(key >> 32))
+	w.u32(uint32(key))
+	return w
+}
+
+// AppendRider appends the frame that goes ahead of a rider's sample.
+func AppendRider(b []byte, parent string) []byte {
+	if parent == sampling.Avatar {
+		parent = ""
+	}
+	w := writer(append(b, byte(FrameRider), 0, 0))
+	w.bytes(parent)
+	return sized(w, len(b))
 }
 
 // AppendReport appends a report.
@@ -155,6 +181,10 @@ func (f *Frame) Next(b []byte, room time.Duration) (rest []byte, err error) {
 			f.Carried.Body = string(body.rest)
 		case FrameTally:
 			f.Tally = body.u16()
+		case FramePortable:
+			f.Key = PortableKey(body.u16())<<32 | PortableKey(body.u32())
+		case FrameRider:
+			f.Parent = cmp.Or(body.text(peer.MaxName), sampling.Avatar)
 		case FrameShun, FramePoll:
 		default:
 			return r.rest, ErrUnknown

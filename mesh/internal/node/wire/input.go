@@ -94,6 +94,8 @@ const (
 	Pending
 	// replied is how Applied is sent with a reply.
 	replied
+	// Moved is no end either. The entity is a portable that isn't in the zone, or is leaving it.
+	Moved
 )
 
 // Result answers an Input. It follows the records that the input wrote.
@@ -136,7 +138,7 @@ func (m *Result) read(r *reader) {
 func (m *Result) readOutcome(r *reader) {
 	m.Run, m.ID, m.Status = r.uvarint32(), r.inputID(), Status(r.u8())
 	switch {
-	case m.Status < Applied || m.Status > replied:
+	case m.Status < Applied || m.Status > Moved:
 		r.fail(ErrMalformed)
 	case m.Status == replied:
 		m.Status, m.Reply = Applied, r.bytes(entity.MaxReply)

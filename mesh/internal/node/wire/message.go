@@ -46,6 +46,7 @@ const (
 	kindDeposited
 	kindOffer
 	kindVerdict
+	kindPlaces
 )
 
 // Append appends m to b.
@@ -122,6 +123,8 @@ func Decode(b []byte) (Message, error) {
 		m = &Offer{}
 	case kindVerdict:
 		m = &Verdict{}
+	case kindPlaces:
+		m = &Places{}
 	case kindPart, kindLastPart:
 		return nil, ErrMalformed // parts don't nest
 	default:

@@ -17,15 +17,16 @@ type Patch struct {
 	// Edits are
 	//
 	//	uvarint rise of the Counter,
-	//	flags (Gone, and whether each of these follows: Writer, Attributes, Receipts, Pending, Fired, Tied),
-	//	the writer, and a list edit for each list
+	//	flags (Gone, and whether each of these follows: Writer, Attributes, Receipts, Pending, Fired, Tied, Portable),
+	//	the writer, a list edit for each list, and a portable's whole state
 	Edits string
 }
 
 // Diff returns the edits from one record of an entity to a later one. It reports
 // false if there are none that would do, and the record must go whole.
 func Diff(base, next *entity.Record) (edits string, ok bool) {
-	if next.Stamp.Counter < base.Stamp.Counter || !sameBirth(base.Birth, next.Birth) {
+	hasPortable := !isEqual(base.Portable, next.Portable)
+	if next.Stamp.Counter < base.Stamp.Counter || !isEqual(base.Birth, next.Birth) || hasPortable && next.Portable == nil {
 		return "", false
 	}
 	hasWriter := next.Stamp.Writer != base.Stamp.Writer
@@ -38,15 +39,18 @@ func Diff(base, next *entity.Record) (edits string, ok bool) {
 
 	var w writer
 	w.uvarint(next.Stamp.Counter - base.Stamp.Counter)
-	w.flags(next.Gone, hasWriter, hasAttributes, hasReceipts, hasPending, hasFired, hasTied)
+	w.flags(next.Gone, hasWriter, hasAttributes, hasReceipts, hasPending, hasFired, hasTied, hasPortable)
 	if hasWriter {
 		w.peer(next.Stamp.Writer)
 	}
 	w = append(w, lists...)
+	if hasPortable {
+		w.portable(next.Portable)
+	}
 	return string(w), len(w) <= entity.MaxRecord
 }
 
-func sameBirth(a, b *entity.Birth) bool {
+func isEqual[T comparable](a, b *T) bool {
 	return a == b || a != nil && b != nil && *a == *b
 }
 
@@ -56,8 +60,8 @@ func (p *Patch) Apply(base *entity.Record) (*entity.Record, error) {
 	r := &reader{rest: []byte(p.Edits)}
 	next := *base
 	next.Stamp.Counter += r.uvarint(math.MaxUint64)
-	var hasWriter, hasAttributes, hasReceipts, hasPending, hasFired, hasTied bool
-	r.flags(&next.Gone, &hasWriter, &hasAttributes, &hasReceipts, &hasPending, &hasFired, &hasTied)
+	var hasWriter, hasAttributes, hasReceipts, hasPending, hasFired, hasTied, hasPortable bool
+	r.flags(&next.Gone, &hasWriter, &hasAttributes, &hasReceipts, &hasPending, &hasFired, &hasTied, &hasPortable)
 	if hasWriter {
 		next.Stamp.Writer = r.peer()
 	}
@@ -75,6 +79,9 @@ func (p *Patch) Apply(base *entity.Record) (*entity.Record, error) {
 	}
 	if hasTied {
 		next.Tied = peerList.apply(r, base.Tied)
+	}
+	if hasPortable {
+		next.Portable = r.portable()
 	}
 	return &next, r.err
 }

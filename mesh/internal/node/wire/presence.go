@@ -141,9 +141,13 @@ const (
 	HoldsNotices
 	// TakesReplies covers a result that has a handler's reply.
 	TakesReplies
+	// Rides covers the rider frame, and Places.
+	Rides
+	// Predicts says that its game has given it a [motion.Physics].
+	Predicts
 
 	// Supported is those of this release.
-	Supported = KnowsStanding | DigestsContent | TakesPatches | SharesUpload | Relaxes | HoldsNotices | TakesReplies
+	Supported = KnowsStanding | DigestsContent | TakesPatches | SharesUpload | Relaxes | HoldsNotices | TakesReplies | Rides | Predicts
 )
 
 // Has reports whether the set includes all of another.

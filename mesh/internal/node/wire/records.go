@@ -159,18 +159,19 @@ func AppendRecord(b []byte, rec *entity.Record) []byte {
 
 // A record is
 //
-//	name ID, uvarint Counter, peer Writer, flags (spawned, Gone),
+//	name ID, uvarint Counter, peer Writer, flags (spawned, Gone, portable),
 //	if spawned: name Class, 3 x f64 Pos, time Expires,
 //	count x (name, value),
 //	count x (u64 Origin, uvarint Seq, uvarint Earlier, time At),
 //	count x (u64 ID, name Target, name Input, bytes Arg, time Due, u8 Depth),
 //	count x (u32 Connection, uvarint Count),
-//	count x peer
+//	count x peer,
+//	if portable: its state as that
 func (w *writer) record(rec *entity.Record) {
 	w.bytes(rec.ID)
 	w.uvarint(rec.Stamp.Counter)
 	w.peer(rec.Stamp.Writer)
-	w.flags(rec.Birth != nil, rec.Gone)
+	w.flags(rec.Birth != nil, rec.Gone, rec.Portable != nil)
 	if b := rec.Birth; b != nil {
 		w.bytes(b.Class)
 		w.float(b.Pos.X)
@@ -183,12 +184,16 @@ func (w *writer) record(rec *entity.Record) {
 	outputList.writeAll(w, rec.Pending)
 	markList.writeAll(w, rec.Fired)
 	peerList.writeAll(w, rec.Tied)
+	if rec.Portable != nil {
+		w.portable(rec.Portable)
+	}
 }
 
 func (r *reader) record() *entity.Record {
 	rec := &entity.Record{ID: r.name(), Stamp: entity.Stamp{Counter: r.uvarint(math.MaxUint64), Writer: r.peer()}}
-	var spawned bool
-	if r.flags(&spawned, &rec.Gone); spawned {
+	var spawned, isPortable bool
+	r.flags(&spawned, &rec.Gone, &isPortable)
+	if spawned {
 		rec.Birth = &entity.Birth{Class: r.name(), Pos: motion.Vec{X: r.float(), Y: r.float(), Z: r.float()}, Expires: r.time()}
 	}
 	rec.Attributes = attributeList.readAll(r)
@@ -196,6 +201,9 @@ func (r *reader) record() *entity.Record {
 	rec.Pending = outputList.readAll(r)
 	rec.Fired = markList.readAll(r)
 	rec.Tied = peerList.readAll(r)
+	if isPortable {
+		rec.Portable = r.portable()
+	}
 	return rec
 }
 

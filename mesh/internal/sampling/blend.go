@@ -1,0 +1,75 @@
+package sampling
+
+import (
+	"math"
+	"time"
+
+	"github.com/zonemesh/zonemesh/motion"
+)
+
+const (
+	// A gap closes with the time constant blendTime, and no faster than blendSpeed, in m/s.
+	blendTime  = 100 * time.Millisecond
+	blendSpeed = 6
+	// A gap of more metres than blendReach isn't worth closing, nor one after a pause in drawing.
+	blendReach = 12
+	blendPause = 250 * time.Millisecond
+	// holdBack is the most of a moving subject's step that closing a gap may take back.
+	holdBack = 0.75
+)
+
+// Blend hides a hand-over. Another sender, or another parent, shows a subject at another delay,
+// so there is a gap between where it was drawn and where it should be now. The zero value has drawn nothing.
+type Blend struct {
+	hasDrawn bool
+	drawnAt  time.Duration
+	target   motion.State // as of then
+	gap      motion.Vec
+	twist    float64
+}
+
+// Snap forgets what has been drawn.
+func (b *Blend) Snap() { *b = Blend{} }
+
+// Draw returns where to draw a subject that should be at a target. IsHandOver says that the target
+// doesn't follow on from the last. What is drawn never turns back for the sake of a gap: it slows down.
+func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver bool) motion.State {
+	switch elapsed := now - b.drawnAt; {
+	case !b.hasDrawn || elapsed > blendPause:
+		b.gap, b.twist = motion.Vec{}, 0
+	case isHandOver:
+		b.open(target, elapsed)
+	case b.gap != motion.Vec{} || b.twist != 0:
+		b.close(target, elapsed)
+	}
+	b.hasDrawn, b.drawnAt, b.target = true, now, target
+	target.Pos = target.Pos.Add(b.gap)
+	target.Yaw = turn(0, target.Yaw+b.twist)
+	return target
+}
+
+func (b *Blend) open(target motion.State, elapsed time.Duration) {
+	b.gap = b.gap.Add(b.target.Pos).Add(target.Vel.Scale(elapsed.Seconds())).Sub(target.Pos)
+	b.twist = turn(target.Yaw, b.target.Yaw+b.twist)
+	if b.gap.Len() > blendReach {
+		b.gap, b.twist = motion.Vec{}, 0
+	}
+}
+
+func (b *Blend) close(target motion.State, elapsed time.Duration) {
+	if within(b.gap, 1e-3) && math.Abs(b.twist) < 1e-3 {
+		b.gap, b.twist = motion.Vec{}, 0
+		return
+	}
+	share := 1 - math.Exp(-elapsed.Seconds()/blendTime.Seconds())
+	b.twist -= b.twist * share
+	step := b.gap.Scale(min(share, blendSpeed*elapsed.Seconds()/b.gap.Len()))
+	if !resting(target) {
+		heading := target.Vel.Scale(1 / target.Vel.Len())
+		advance := max(target.Pos.Sub(b.target.Pos).Dot(heading), 0)
+		if excess := step.Dot(heading) - holdBack*advance; excess > 0 {
+			step = step.Sub(heading.Scale(excess))
+		}
+	}
+	b.gap = b.gap.Sub(step)
+}
