@@ -50,7 +50,8 @@ func (v *view) updatePortables(f session.Frame) {
 func (v *view) updatePortable(f session.Frame, p *state.Portable) *entityView {
 	st, id := f.Node.State(), p.Def.ID
 	e, isNew := v.entityView(id), false
-	if e == nil && !p.Exists() {
+	// Until its zone is synced, a portable that seems to be there may have left long ago.
+	if wasInSight := e != nil && e.isInSight; !wasInSight && !st.Synced(p.Zone) || e == nil && !p.Exists() {
 		return nil
 	}
 	if e == nil {

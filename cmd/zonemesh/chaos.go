@@ -26,7 +26,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	first := f.Uint64("seed", 1, "the first seed `S`")
 	verbose := f.BoolP("verbose", "v", false, "tell what happens in each run")
 	failFast := f.Bool("fail-fast", false, "start no further seed once one has failed")
-	only := f.String("game", "", "play only the `GAME` doors, or only trade; a seed otherwise plays both")
+	only := f.String("game", "", "play only the `GAME` doors, trade or carry; a seed otherwise plays all three")
 	asJSON := f.Bool("json", false, "end with the totals as one JSON object")
 	if err := f.Parse(std, args, 0); err != nil {
 		return err
@@ -41,7 +41,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 		*seeds = 100
 	}
 	if *only != "" && !chaos.HasGame(*only) {
-		return f.Misuse("--game must be doors or trade")
+		return f.Misuse("--game must be doors, trade or carry")
 	}
 	var log *slog.Logger
 	workers := runtime.GOMAXPROCS(0)
@@ -83,6 +83,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	if *asJSON {
 		line := chaosLine{Seeds: passed + failed, Failed: failed, Applied: total.Applied, Exempt: total.Exempt}
 		line.Transfers, line.Markets, line.ExemptMarkets = total.Transfers, total.Markets, total.ExemptMarkets
+		line.Grabs, line.Journeys, line.Warehouses, line.ExemptWarehouses = total.Grabs, total.Journeys, total.Warehouses, total.ExemptWarehouses
 		if err := json.NewEncoder(std.Out).Encode(line); err != nil {
 			return err
 		}
@@ -105,6 +106,11 @@ type chaosLine struct {
 	Transfers     int `json:"transfers"`
 	Markets       int `json:"markets"`
 	ExemptMarkets int `json:"exempt_markets"`
+
+	Grabs            int `json:"grabs"`
+	Journeys         int `json:"journeys"`
+	Warehouses       int `json:"warehouses"`
+	ExemptWarehouses int `json:"exempt_warehouses"`
 }
 
 func printChaos(std cli.IO, total chaos.Tally, passed, failed int) {
@@ -114,5 +120,7 @@ func printChaos(std cli.IO, total chaos.Tally, passed, failed int) {
 		total.Applied, total.Exempt, 100*float64(total.Exempt)/float64(max(total.Applied, 1)))
 	std.Printf("%d transfers were made in %d markets. Each item had to be in one place, except in %d markets where a store was missed.\n",
 		total.Transfers, total.Markets, total.ExemptMarkets)
+	std.Printf("%d grabs were made, and %d borders crossed, in %d warehouses. Each thing had to have one confirmed copy, except in %d where a store was missed.\n",
+		total.Grabs, total.Journeys, total.Warehouses, total.ExemptWarehouses)
 	std.Printf("seeds: %d passed, %d failed\n", passed, failed)
 }

@@ -14,6 +14,10 @@ const (
 	// A gap of more metres than blendReach isn't worth closing, nor one after a pause in drawing.
 	blendReach = 12
 	blendPause = 250 * time.Millisecond
+	// For settleTime after a hand-over, what a velocity doesn't account for is drawn at no more than settleSpeed.
+	// The new sender's first corrections would otherwise come on top of the gap.
+	settleTime  = time.Second
+	settleSpeed = 10
 	// holdBack is the most of a moving subject's step that closing a gap may take back.
 	holdBack = 0.75
 )
@@ -21,11 +25,12 @@ const (
 // Blend hides a hand-over. Another sender, or another parent, shows a subject at another delay,
 // so there is a gap between where it was drawn and where it should be now. The zero value has drawn nothing.
 type Blend struct {
-	hasDrawn bool
-	drawnAt  time.Duration
-	target   motion.State // as of then
-	gap      motion.Vec
-	twist    float64
+	hasDrawn  bool
+	drawnAt   time.Duration
+	target    motion.State // as of then
+	gap       motion.Vec
+	twist     float64
+	settlesAt time.Duration
 }
 
 // Snap forgets what has been drawn.
@@ -39,6 +44,9 @@ func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver bool) mo
 		b.gap, b.twist = motion.Vec{}, 0
 	case isHandOver:
 		b.open(target, elapsed)
+		b.settlesAt = now + settleTime
+	case now < b.settlesAt:
+		b.settle(target, elapsed)
 	case b.gap != motion.Vec{} || b.twist != 0:
 		b.close(target, elapsed)
 	}
@@ -56,13 +64,25 @@ func (b *Blend) open(target motion.State, elapsed time.Duration) {
 	}
 }
 
-func (b *Blend) close(target motion.State, elapsed time.Duration) {
-	if within(b.gap, 1e-3) && math.Abs(b.twist) < 1e-3 {
-		b.gap, b.twist = motion.Vec{}, 0
-		return
+func (b *Blend) settle(target motion.State, elapsed time.Duration) {
+	expected := b.target.Pos.Add(b.gap).Add(target.Vel.Scale(elapsed.Seconds()))
+	b.close(target, elapsed)
+	jump := target.Pos.Add(b.gap).Sub(expected)
+	if limit := settleSpeed * elapsed.Seconds(); jump.Len() > limit && jump.Len() < blendReach {
+		b.gap = b.gap.Sub(jump.Scale(1 - limit/jump.Len()))
 	}
+}
+
+func (b *Blend) close(target motion.State, elapsed time.Duration) {
 	share := 1 - math.Exp(-elapsed.Seconds()/blendTime.Seconds())
 	b.twist -= b.twist * share
+	if math.Abs(b.twist) < 1e-3 {
+		b.twist = 0
+	}
+	if within(b.gap, 1e-3) {
+		b.gap = motion.Vec{}
+		return
+	}
 	step := b.gap.Scale(min(share, blendSpeed*elapsed.Seconds()/b.gap.Len()))
 	if !resting(target) {
 		heading := target.Vel.Scale(1 / target.Vel.Len())

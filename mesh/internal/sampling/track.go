@@ -37,6 +37,9 @@ type Shown struct {
 // jitter. It compares the sender's clock with the receiver's only through
 // arrival times, so the two needn't agree. The zero value is empty.
 type Track struct {
+	// IsGentle fades a large correction at a steady speed. That suits a thing, which nobody aims at.
+	IsGentle bool
+
 	teleports uint8
 
 	transit, jitter time.Duration // mean and mean deviation of arrival minus send time
@@ -213,7 +216,11 @@ func (t *Track) advance(dt time.Duration) {
 		t.offset, t.twist = motion.Vec{}, 0
 	} else {
 		fade := math.Exp(-dt.Seconds() / easing.Seconds())
-		t.offset, t.twist = t.offset.Scale(fade), t.twist*fade
+		t.twist *= fade
+		if length := t.offset.Len(); t.IsGentle && length > 0 && length < blendReach {
+			fade = max(fade, 1-settleSpeed*dt.Seconds()/length)
+		}
+		t.offset = t.offset.Scale(fade)
 	}
 	// Close the gap to the target delay over about half a second.
 	step := float64(t.target()-t.lag) * min(2*dt.Seconds(), 1)

@@ -56,6 +56,7 @@ func Scenarios() []Scenario {
 			{Name: "crossing", About: "a runner at 8 m/s through 10 peopled zones, then pacing on a border", Run: crossing},
 			{Name: "failover", About: "an input sent as the host is killed, or leaves; RTT up to 200 ms; worst of 200 seeds", Run: failover},
 			{Name: "trade", About: "12 players pass 100 items between packs and chests in 3 zones, with a shared store, under faults; 200 seeds", Run: trade},
+			{Name: "carry", About: "8 players grab, throw and carry 30 things over the borders of 3 zones, for 2 minutes; 40-80 ms; 2% loss", Run: carry},
 			{Name: "duel", About: "two strafing players, 20-200 ms from the host, with jitter and 2% loss; 10,000 hits, and forged claims", Run: duel},
 			{Name: "match-8", About: "a host-run match of 8 with a ship each, who all fly and fire; 60 Hz commands, 30 Hz snapshots; 40-80 ms", Run: match8},
 			{Name: "wire", About: "two peers on real pion, counted at the socket; RTT 30, 120 and 250 ms", Real: true, Run: wire},

@@ -44,7 +44,9 @@ type Tally struct {
 	Markets, ExemptMarkets int
 	// Transfers is the parcels that were taken there.
 	Transfers, Duplicated, Destroyed int
-	Simulated                        time.Duration
+	// Warehouses counts the games with portables, and ExemptWarehouses is as ExemptMarkets. Journeys is the borders that were crossed there.
+	Warehouses, ExemptWarehouses, Grabs, Journeys int
+	Simulated                                     time.Duration
 	// Trace is that of a single run. A change that only moves code leaves it equal.
 	Trace string
 }
@@ -66,6 +68,11 @@ func (t Tally) Add(u Tally) Tally {
 		Transfers:     t.Transfers + u.Transfers,
 		Duplicated:    t.Duplicated + u.Duplicated,
 		Destroyed:     t.Destroyed + u.Destroyed,
+
+		Warehouses:       t.Warehouses + u.Warehouses,
+		ExemptWarehouses: t.ExemptWarehouses + u.ExemptWarehouses,
+		Grabs:            t.Grabs + u.Grabs,
+		Journeys:         t.Journeys + u.Journeys,
 	}
 }
 
@@ -96,7 +103,7 @@ func newRun(seed, stream uint64, log *slog.Logger) *run {
 	}
 }
 
-var games = map[string]func(seed uint64, log *slog.Logger) (Tally, error){"doors": Doors, "trade": Trade}
+var games = map[string]func(seed uint64, log *slog.Logger) (Tally, error){"carry": Carry, "doors": Doors, "trade": Trade}
 
 // HasGame reports whether there is one of that name.
 func HasGame(name string) bool { return games[name] != nil }

@@ -17,6 +17,8 @@ type drawing struct {
 	// isHandOver says that what is drawn next doesn't follow on from the last.
 	isHandOver bool
 	blend      sampling.Blend
+	// parent is where that was drawn.
+	parent motion.State
 }
 
 // begin reports whether the subject has yet to be drawn in a frame.
@@ -78,7 +80,7 @@ func (s *Sync) place(d *drawing, drawn *sampling.Shown, next sampling.Shown, car
 			}
 			return
 		}
-		next.State = next.On(parent)
+		next.State, d.parent = next.On(parent), parent
 	}
 	if next.HasTeleported && !d.isHandOver {
 		d.blend.Snap()
@@ -112,7 +114,7 @@ func (s *Sync) drawDriven(m *mover) {
 	at := m.State
 	if m.Parent != "" {
 		parent, isThere := s.drawParent(m.Parent, nil)
-		at = m.On(parent)
+		at, m.parent = m.On(parent), parent
 		if !isThere {
 			s.dismount(m, m.public.Latest)
 			at = m.State

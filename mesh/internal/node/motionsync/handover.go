@@ -75,7 +75,7 @@ func (s *Sync) takeOver(m *mover) {
 	isOnScreen := m.isPlaced && now-s.drawnAt < stoppedAfter
 	switch {
 	case isOnScreen && shown.Parent != "" && shown.Parent != sampling.Avatar:
-		m.State, m.Parent, m.at = shown.RelativeTo(s.present(shown.Parent)), shown.Parent, now
+		m.State, m.Parent, m.at = shown.RelativeTo(m.parent), shown.Parent, now
 	case isOnScreen:
 		m.State, m.Parent, m.at = shown.State, "", now
 	case m.Parent == sampling.Avatar:

@@ -184,8 +184,9 @@ func (s *Sync) makeUrgent(m *mover) {
 
 func (s *Sync) reviewMovers() {
 	for _, p := range s.st.Portables.Values() {
-		// A rider needs a mover even at rest, since its parent may not be.
-		if as, exists := s.portableStanding(p); exists && p.State().Place.Parent != "" {
+		// A rider needs a mover even at rest, since its parent may not be. One that is claimed is about to move, and may do so by its record alone.
+		committed := p.State()
+		if as, exists := s.portableStanding(p); exists && (committed.Place.Parent != "" || !committed.Authority.IsZero()) {
 			s.moverFor(p.Def.ID, as)
 		}
 	}
@@ -256,6 +257,7 @@ func (s *Sync) track(m *mover, r *received) {
 	if r.from.ID != m.trackedFrom {
 		m.track, m.trackedFrom, m.isHandOver = sampling.Track{}, r.from.ID, true
 	}
+	m.track.IsGentle = m.key != 0
 	if !m.track.Add(r.at, &r.Sample, s.policy(r.from, m.ceiling), m.ceiling) {
 		s.st.Drop(stats.Stale)
 		return
