@@ -266,7 +266,7 @@ func (v *view) entity(id string) Entity {
 		Size:     e.def.Size,
 		Values:   e.def.Values(e.record),
 		Exists:   e.record == nil || !e.record.Gone,
-		Synced:   v.isSynced(e.def.Zone) && (!e.def.Portable || e.isInSight),
+		Synced:   v.isSynced(e.def.Zone) && (!e.def.Portable || e.entry != nil),
 		Unsaved:  v.unsaved[cmp.Or(e.filedAs, id)],
 		Parent:   e.parent,
 		Portable: e.def.Portable,

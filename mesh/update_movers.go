@@ -11,7 +11,7 @@ import (
 
 func (v *view) updateMovers(st *state.State) {
 	for id, m := range st.Movers {
-		if e := v.entityView(id); e != nil {
+		if e := v.entityView(id); e != nil && (!e.def.Portable || m.IsEnding) {
 			v.place(e, m)
 		}
 	}

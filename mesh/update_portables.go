@@ -14,7 +14,8 @@ import (
 
 // portableView is what the view of a portable has beyond any other's.
 type portableView struct {
-	isInSight bool
+	// entry is the node's, or nil while it is out of sight. A zone that was left and entered again has new ones.
+	entry *state.Portable
 	// source is the node's record that the view's was made from.
 	source  *entity.Record
 	filedAs string
@@ -34,7 +35,7 @@ func (v *view) withoutPortables(records []*entity.Record) []*entity.Record {
 func (v *view) updatePortables(f session.Frame) {
 	st := f.Node.State()
 	for _, e := range v.portables {
-		if st.Portables.Get(e.def.ID) == nil {
+		if st.Portables.Get(e.def.ID) != e.entry {
 			v.loseSightOf(f, e)
 		}
 	}
@@ -51,14 +52,14 @@ func (v *view) updatePortable(f session.Frame, p *state.Portable) *entityView {
 	st, id := f.Node.State(), p.Def.ID
 	e, isNew := v.entityView(id), false
 	// Until its zone is synced, a portable that seems to be there may have left long ago.
-	if wasInSight := e != nil && e.isInSight; !wasInSight && !st.Synced(p.Zone) || e == nil && !p.Exists() {
+	if wasInSight := e != nil && e.entry == p; !wasInSight && !st.Synced(p.Zone) || e == nil && !p.Exists() {
 		return nil
 	}
 	if e == nil {
 		e, isNew = v.addEntity(p.Def), true
 		e.record, e.source = arrived(p.Record), p.Record
 	}
-	e.def, e.isInSight = p.Def, true
+	e.def, e.entry = p.Def, p
 	if m := st.Movers[id]; m != nil {
 		v.place(e, m)
 	} else if p.Exists() {
@@ -95,7 +96,7 @@ func arrived(r *entity.Record) *entity.Record {
 // showClaims shows who holds and moves a portable.
 func (v *view) showClaims(st *state.State, id string) {
 	p, e := st.Portables.Get(id), v.entities[id]
-	if p == nil || e == nil {
+	if p == nil || e == nil || e.entry != p {
 		return
 	}
 	e.holder, e.hasAuthority = st.Info(p.Holder), p.Assumed.Peer == st.Self.ID && p.Exists()
@@ -112,7 +113,7 @@ func (v *view) reportHolder(e *entityView) {
 // loseSightOf keeps a placed portable as it was last seen, and in the zone that it has gone to.
 func (v *view) loseSightOf(f session.Frame, e *entityView) {
 	id := e.def.ID
-	e.isInSight, e.hasAuthority, e.holder = false, false, peer.Info{}
+	e.entry, e.hasAuthority, e.holder = nil, false, peer.Info{}
 	if entity.Spawned(id) {
 		v.updateOrEnd(f, id, nil, nil)
 		return

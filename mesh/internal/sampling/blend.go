@@ -16,7 +16,7 @@ const (
 	blendPause = 250 * time.Millisecond
 	// For settleTime after a hand-over, what a velocity doesn't account for is drawn at no more than settleSpeed.
 	// The new sender's first corrections would otherwise come on top of the gap.
-	settleTime  = time.Second
+	settleTime  = 1500 * time.Millisecond
 	settleSpeed = 10
 	// holdBack is the most of a moving subject's step that closing a gap may take back.
 	holdBack = 0.75
@@ -36,6 +36,14 @@ type Blend struct {
 // Snap forgets what has been drawn.
 func (b *Blend) Snap() { *b = Blend{} }
 
+// Start has a subject drawn at a place, with no gap.
+func (b *Blend) Start(now time.Duration, at motion.State) {
+	*b = Blend{hasDrawn: true, drawnAt: now, target: at}
+}
+
+// Settle is for a hand-over that leaves no gap, but may be followed by corrections.
+func (b *Blend) Settle(now time.Duration) { b.settlesAt = now + settleTime }
+
 // Draw returns where to draw a subject that should be at a target. IsHandOver says that the target
 // doesn't follow on from the last. What is drawn never turns back for the sake of a gap: it slows down.
 func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver bool) motion.State {
@@ -44,7 +52,7 @@ func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver bool) mo
 		b.gap, b.twist = motion.Vec{}, 0
 	case isHandOver:
 		b.open(target, elapsed)
-		b.settlesAt = now + settleTime
+		b.Settle(now)
 	case now < b.settlesAt:
 		b.settle(target, elapsed)
 	case b.gap != motion.Vec{} || b.twist != 0:

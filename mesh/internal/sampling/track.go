@@ -218,7 +218,7 @@ func (t *Track) advance(dt time.Duration) {
 		fade := math.Exp(-dt.Seconds() / easing.Seconds())
 		t.twist *= fade
 		if length := t.offset.Len(); t.IsGentle && length > 0 && length < blendReach {
-			fade = max(fade, 1-settleSpeed*dt.Seconds()/length)
+			fade = max(fade, 1-blendSpeed*dt.Seconds()/length)
 		}
 		t.offset = t.offset.Scale(fade)
 	}

@@ -98,7 +98,8 @@ func (w *carryWatch) newCarrier(n int, start motion.Vec) *carrier {
 		}
 		w.grabs++
 		c.grabbed[result], c.lastGrab = thing, result
-		if c.session.Entity(thing).Holder.ID != c.session.Self().ID {
+		// It shows another as the holder, if word of their grab has come since the last frame.
+		if c.session.Entity(thing).Holder.ID.IsZero() {
 			w.lateGrabs++
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/meshtest"
 	"github.com/zonemesh/zonemesh/mesh/netem"
+	"github.com/zonemesh/zonemesh/motion"
 )
 
 // A seed's third game is the warehouse. The simulator checks that each thing has one holder and one
@@ -170,11 +171,12 @@ func (c *carrying) finish(network netem.Conditions) error {
 // checkRider has a player stand on the raft as it sails, and the others look at it.
 func (c *carrying) checkRider() error {
 	rider := c.running()[0]
-	offset := c.workers[rider].Board(rider.Session, time.Hour)
+	offset := motion.Vec{X: 1.5, Y: -1}
+	c.workers[rider].Board(motion.State{Pos: offset}, time.Hour)
 	for _, worker := range c.workers {
 		worker.IsBecalmed = false
 	}
-	c.sim.Run(2 * time.Second)
+	c.sim.Run(5 * time.Second) // it may have been put aboard from far off
 	for range 10 {
 		c.sim.Run(3 * frame)
 		for _, p := range c.running()[1:] {

@@ -21,7 +21,11 @@ func (w *Worker) carry(s *mesh.Session) {
 		return
 	}
 	if !w.isCarrying {
-		w.offset, w.isCarrying = s.Entity(w.held).RelativeTo(w.inWorld(s)), true
+		// Until it is near, it mustn't swing round as the worker turns.
+		thing, body := s.Entity(w.held), w.inWorld(s)
+		thing.Pos = thing.Pos.Add(body.Vel.Scale(w.Frame.Seconds()))
+		w.offset = thing.RelativeTo(body)
+		w.isCarrying = w.offset.Pos.Len() < reach
 	}
 	way := inHand.Sub(w.offset.Pos)
 	w.offset.Vel = way.Scale(min(pullSpeed/max(way.Len(), 1e-9), 1/w.Frame.Seconds()))

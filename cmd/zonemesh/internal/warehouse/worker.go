@@ -12,7 +12,7 @@ import (
 
 // Lengths are metres, and times seconds.
 const (
-	walkingSpeed, turningSpeed = 4, 8
+	walkingSpeed, turningSpeed = 4, 6
 	// reach is how near a thing must be to be grabbed, and pullSpeed how fast it then comes to hand.
 	reach, pullSpeed = 1.2, 4
 	throwingSpeed    = 9
@@ -48,13 +48,10 @@ func (w *Worker) Place(at motion.Vec) { w.body.Pos, w.goal = at, at }
 // Held returns the thing that it takes itself to hold, or "".
 func (w *Worker) Held() string { return w.held }
 
-// Board has it stand on the raft for a while. It returns its place there.
-func (w *Worker) Board(s *mesh.Session, duration time.Duration) motion.Vec {
-	if w.rideFor <= 0 {
-		w.body = w.body.RelativeTo(s.Entity(Raft).State)
-	}
-	w.body.Vel, w.rideFor = motion.Vec{}, duration
-	return w.body.Pos
+// Board has it stand at a place in the raft's frame for a while.
+func (w *Worker) Board(at motion.State, duration time.Duration) {
+	w.body, w.rideFor = at, duration
+	w.body.Vel = motion.Vec{}
 }
 
 // Step is one frame. It returns what Update does.
@@ -178,7 +175,7 @@ func (w *Worker) letGo(s *mesh.Session) {
 
 func (w *Worker) useRaft(s *mesh.Session, raft mesh.Entity) {
 	if w.held == "" || w.Random.IntN(2) == 0 {
-		w.Board(s, time.Duration(w.Random.Int64N(int64(5*time.Second))))
+		w.Board(w.body.RelativeTo(raft.State), time.Duration(w.Random.Int64N(int64(5*time.Second))))
 		return
 	}
 	aboard := s.Entity(w.held).RelativeTo(raft.State)

@@ -17,8 +17,8 @@ type drawing struct {
 	// isHandOver says that what is drawn next doesn't follow on from the last.
 	isHandOver bool
 	blend      sampling.Blend
-	// parent is where that was drawn.
-	parent motion.State
+	// unblended is what was last drawn, in its parent's frame and without a blend's gap.
+	unblended sampling.Shown
 }
 
 // begin reports whether the subject has yet to be drawn in a frame.
@@ -62,36 +62,45 @@ func (s *Sync) drawParent(parent string, carrier *flow) (_ motion.State, isThere
 		return carrier.Avatar.Shown.State, carrier.isDone && carrier.Avatar.IsShown
 	case m != nil:
 		s.drawMover(m)
-		return m.public.Shown.State, m.isDone
+		return m.public.Shown.State, m.isDone && m.hasBeenSynced
 	default:
 		return s.restingPlace(parent)
 	}
 }
 
-// place draws another peer's subject. One whose parent isn't there stays where it was.
-func (s *Sync) place(d *drawing, drawn *sampling.Shown, next sampling.Shown, carrier *flow) {
+// place draws another peer's subject. It reports false if its parent isn't there.
+func (s *Sync) place(d *drawing, drawn *sampling.Shown, next sampling.Shown, carrier *flow) bool {
+	unblended := next
 	if next.Parent != "" {
 		parent, isThere := s.drawParent(next.Parent, carrier)
 		if !isThere || next.Parent == sampling.Avatar && carrier == nil {
-			drawn.Vel, drawn.Held, d.isHandOver = motion.Vec{}, true, true
-			if d.isPlaced {
-				d.blend.Snap()
-				d.blend.Draw(s.drawnAt, drawn.State, false)
-			}
-			return
+			return false
 		}
-		next.State, d.parent = next.On(parent), parent
+		next.State = next.On(parent)
 	}
 	if next.HasTeleported && !d.isHandOver {
 		d.blend.Snap()
 	}
 	next.State = d.blend.Draw(s.drawnAt, next.State, d.isHandOver || next.Parent != drawn.Parent)
-	*drawn, d.isPlaced, d.isHandOver = next, true, false
+	*drawn, d.unblended = next, unblended
+	d.isPlaced, d.isHandOver = true, false
+	return true
+}
+
+// hold draws a rider whose parent isn't there, at the place where it last was.
+func (s *Sync) hold(d *drawing, drawn *sampling.Shown) {
+	drawn.Vel, drawn.Held, d.isHandOver = motion.Vec{}, true, true
+	d.blend.Start(s.drawnAt, drawn.State)
 }
 
 func (s *Sync) drawMover(m *mover) {
 	if !m.begin(s.frames) {
 		return
+	}
+	// What is known of it before its zone is synced may be long out of date, and isn't worth blending from.
+	if !m.hasBeenSynced {
+		m.blend.Snap()
+		m.public.Shown.State, m.hasBeenSynced = m.public.Latest, s.st.Synced(m.zone)
 	}
 	if m.driven {
 		s.drawDriven(m)
@@ -100,7 +109,9 @@ func (s *Sync) drawMover(m *mover) {
 		if !isTracked {
 			next = sampling.Shown{State: m.State, Parent: m.Parent, Time: s.st.Now.Room}
 		}
-		s.place(&m.drawing, &m.public.Shown, next, s.flows.Get(m.trackedFrom))
+		if !s.place(&m.drawing, &m.public.Shown, next, s.flows.Get(m.trackedFrom)) {
+			s.hold(&m.drawing, &m.public.Shown)
+		}
 		s.reviewEnding(m)
 	}
 	m.isDone = true
@@ -109,21 +120,33 @@ func (s *Sync) drawMover(m *mover) {
 	}
 }
 
-// drawDriven draws an entity just where this node's game has put it.
+// drawDriven draws an entity just where this node's game has put it. Until it has, a place from the record is blended to.
 func (s *Sync) drawDriven(m *mover) {
+	if isLeftAlone := !m.isMovedHere && s.drawnAt > m.at+stoppedAfter; isLeftAlone {
+		m.Vel = motion.Vec{}
+	}
 	at := m.State
 	if m.Parent != "" {
 		parent, isThere := s.drawParent(m.Parent, nil)
-		at, m.parent = m.On(parent), parent
-		if !isThere {
+		switch {
+		case isThere:
+			at = m.On(parent)
+		case s.isOutOfSight(m.Parent):
+			s.hold(&m.drawing, &m.public.Shown)
+			return
+		default:
 			s.dismount(m, m.public.Latest)
 			at = m.State
 		}
 	}
+	if m.isMovedHere {
+		m.blend.Start(s.drawnAt, at)
+	} else {
+		at = m.blend.Draw(s.drawnAt, at, m.isHandOver)
+	}
 	m.public.Shown = sampling.Shown{State: at, Parent: m.Parent, Time: s.st.Now.Room}
+	m.unblended = sampling.Shown{State: m.State, Parent: m.Parent}
 	m.isPlaced, m.isHandOver = true, false
-	m.blend.Snap()
-	m.blend.Draw(s.drawnAt, at, false)
 }
 
 func (s *Sync) drawOwnAvatar() {
@@ -154,9 +177,11 @@ func (s *Sync) drawAvatar(f *flow) {
 	if f.Avatar.IsShown {
 		next, f.Avatar.IsShown = f.Track.Show(s.drawnAt)
 	}
-	if f.Avatar.IsShown {
-		s.place(&f.drawing, &f.Avatar.Shown, next, f)
+	if f.Avatar.IsShown && !s.place(&f.drawing, &f.Avatar.Shown, next, f) {
 		f.Avatar.IsShown = f.isPlaced
+		if f.isPlaced {
+			s.hold(&f.drawing, &f.Avatar.Shown)
+		}
 	}
 	if next.Parent != "" {
 		s.noteLatest(f)
@@ -167,7 +192,9 @@ func (s *Sync) drawAvatar(f *flow) {
 
 func (s *Sync) noteLatest(f *flow) {
 	latest, _ := f.Track.Latest()
-	f.Avatar.Latest, f.Avatar.LatestTime = s.inWorld(latest), f.Track.LatestTime()
+	if place, isKnown := s.inWorld(latest); isKnown {
+		f.Avatar.Latest, f.Avatar.LatestTime = place, f.Track.LatestTime()
+	}
 }
 
 // A profile comes ahead of the samples that were taken with it, by as much as they are delayed.

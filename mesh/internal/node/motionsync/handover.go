@@ -18,6 +18,8 @@ type handOver struct {
 	// place is a portable's by its record. isRecordNews says that the record has come from a save, or has replaced another history.
 	place        portable.Place
 	isRecordNews bool
+	// isMovedHere says that this node's game has moved it since it took over.
+	isMovedHere bool
 }
 
 // sampleLife is how long a sample at rest counts for more than a place that is written later.
@@ -58,6 +60,7 @@ func (s *Sync) readdress(m *mover, to address) {
 		return
 	}
 	m.address, m.ceiling = to, s.ceiling(to.zone)
+	m.blend.Settle(s.st.Now.Local)
 	if m.driven {
 		s.forgetViews(m)
 		s.announce(m)
@@ -71,20 +74,17 @@ func (s *Sync) announce(m *mover) {
 }
 
 func (s *Sync) takeOver(m *mover) {
-	now, shown := s.st.Now.Local, m.public.Shown
-	isOnScreen := m.isPlaced && now-s.drawnAt < stoppedAfter
-	switch {
-	case isOnScreen && shown.Parent != "" && shown.Parent != sampling.Avatar:
-		m.State, m.Parent, m.at = shown.RelativeTo(m.parent), shown.Parent, now
-	case isOnScreen:
-		m.State, m.Parent, m.at = shown.State, "", now
-	case m.Parent == sampling.Avatar:
-		m.State, m.Parent = m.public.Latest, ""
+	now := s.st.Now.Local
+	// Otherwise its source is the better guess.
+	if isOnScreen := m.isPlaced && !m.isHandOver && now-s.drawnAt < stoppedAfter; isOnScreen {
+		m.State, m.Parent, m.at = m.unblended.State, m.unblended.Parent, now
+		m.public.Latest = m.public.Shown.State
 	}
-	if shown.Parent == sampling.Avatar {
+	if m.Parent == sampling.Avatar {
+		m.State, m.Parent = m.public.Latest, ""
 		m.Vel = motion.Vec{} // that was its carrier's
 	}
-	m.driven = true
+	m.driven, m.isMovedHere, m.isHandOver = true, false, true
 	s.driving++
 	s.publish(m)
 	s.announce(m)
@@ -93,7 +93,8 @@ func (s *Sync) takeOver(m *mover) {
 // giveUp leaves an entity where it is until its next mover is heard. After a claim that has failed, it goes back.
 func (s *Sync) giveUp(m *mover, as standing, wasGranted bool) {
 	if m.Parent == sampling.Avatar {
-		m.State, m.Parent = s.inWorld(m.Subject), ""
+		s.publish(m)
+		m.State, m.Parent = m.public.Latest, ""
 	}
 	m.Vel, m.isHandOver = motion.Vec{}, true
 	s.stopDriving(m)
@@ -123,12 +124,12 @@ func (s *Sync) forgetViews(m *mover) {
 // adoptRecord puts a portable where its record has it.
 func (s *Sync) adoptRecord(m *mover, p *state.Portable) {
 	place := s.st.PlaceOf(p)
-	m.State, m.Parent = place.State, ""
-	if _, hasParent := s.standingOf(place.Parent); hasParent && place.Parent != p.Def.ID {
+	m.State, m.Parent, m.public.Latest = place.State, "", place.State
+	if place.Parent != "" {
 		m.State, m.Parent = place.Offset, place.Parent
 	}
 	m.place = p.State().Place
-	m.track, m.isHandOver = sampling.Track{}, true
+	m.track, m.isHandOver, m.isMovedHere = sampling.Track{}, true, false
 	s.publish(m)
 }
 

@@ -141,7 +141,9 @@ func (s *Sync) Move(to motion.State, parent string, teleport bool) error {
 		return err
 	}
 	s.player.set(s.st.Now.Local, to, parent, teleport)
-	s.setOwnPlace(s.inWorld(s.player.Subject), teleport)
+	if place, isKnown := s.inWorld(s.player.Subject); isKnown {
+		s.setOwnPlace(place, teleport)
+	}
 	s.flushSoon()
 	return nil
 }

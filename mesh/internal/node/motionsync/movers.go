@@ -18,7 +18,7 @@ const (
 	// MaxMovers limits the moving entities in all of a node's zones.
 	MaxMovers = 1024
 	// earlyLife is how long a portable's sample waits for the record that makes it count.
-	earlyLife = 5 * time.Second
+	earlyLife = sampling.IdleRefresh
 )
 
 var errTooManyMovers = fmt.Errorf("the zones of one peer can hold at most %d moving entities", MaxMovers)
@@ -32,8 +32,9 @@ type mover struct {
 	handOver
 	ending
 	drawing
-	driven  bool          // by this node
-	ceiling time.Duration // of its zone
+	hasBeenSynced bool
+	driven        bool          // by this node
+	ceiling       time.Duration // of its zone
 	// urgentUntil is how long it may have a sample that can't wait for the others.
 	urgentUntil time.Duration
 	trackedFrom peer.ID
@@ -95,7 +96,7 @@ func (s *Sync) moverFor(id string, as standing) *mover {
 		s.st.Drop(stats.Full)
 		return nil
 	}
-	m = &mover{public: state.Mover{ID: id}, address: as.address, ceiling: s.ceiling(as.zone)}
+	m = &mover{public: state.Mover{ID: id}, address: as.address, ceiling: s.ceiling(as.zone), hasBeenSynced: s.st.Synced(as.zone)}
 	m.granted = as.granted
 	s.movers.Set(id, m)
 	s.st.Movers[id] = &m.public
@@ -105,10 +106,12 @@ func (s *Sync) moverFor(id string, as standing) *mover {
 		s.publish(m)
 		return m
 	}
-	// The game has drawn it at its record's place, so that is where a blend starts.
 	s.adoptRecord(m, as.portable)
 	m.public.Shown.State = m.public.Latest
-	m.blend.Draw(s.drawnAt, m.public.Latest, false)
+	if lay := as.portable.LyingAt; lay != nil {
+		m.blend.Start(s.drawnAt, lay.State.Scale(1/s.st.World.UnitsPerMetre()))
+		m.hasBeenSynced = true
+	}
 	return m
 }
 
@@ -118,12 +121,14 @@ func (s *Sync) remove(m *mover) {
 	delete(s.st.Movers, m.public.ID)
 }
 
-// publish shows the other parts a mover's newest state.
+// publish shows the other parts a mover's newest state. If its parent is out of sight, its last place in the world stands.
 func (s *Sync) publish(m *mover) {
 	m.public.Parent, m.public.Offset = m.Parent, m.State
 	switch carrier := s.flows.Get(m.trackedFrom); {
 	case m.Parent != sampling.Avatar || m.driven:
-		m.public.Latest = s.inWorld(m.Subject)
+		if place, isKnown := s.inWorld(m.Subject); isKnown {
+			m.public.Latest = place
+		}
 	case carrier != nil && carrier.sampledAt != 0:
 		m.public.Latest = m.On(carrier.Avatar.Latest)
 	}
@@ -150,6 +155,7 @@ func (s *Sync) MoveEntity(id string, to motion.State, parent string, teleport bo
 		return errTooManyMovers
 	}
 	s.follow(m, as)
+	m.isMovedHere = true
 	if isJolt := m.set(s.st.Now.Local, to, parent, teleport); isJolt {
 		s.makeUrgent(m)
 	}
@@ -161,7 +167,8 @@ func (s *Sync) MoveEntity(id string, to motion.State, parent string, teleport bo
 // PutDown leaves an entity that this node's player is carrying where it is.
 func (s *Sync) PutDown(id string) {
 	if m := s.movers.Get(id); m != nil && m.driven && m.Parent == sampling.Avatar {
-		s.dismount(m, s.inWorld(m.Subject))
+		s.publish(m)
+		s.dismount(m, m.public.Latest)
 		s.flushSoon()
 	}
 }
@@ -184,11 +191,7 @@ func (s *Sync) makeUrgent(m *mover) {
 
 func (s *Sync) reviewMovers() {
 	for _, p := range s.st.Portables.Values() {
-		// A rider needs a mover even at rest, since its parent may not be. One that is claimed is about to move, and may do so by its record alone.
-		committed := p.State()
-		if as, exists := s.portableStanding(p); exists && (committed.Place.Parent != "" || !committed.Authority.IsZero()) {
-			s.moverFor(p.Def.ID, as)
-		}
+		s.reviewLying(p)
 	}
 	for _, m := range s.movers.Values() {
 		if as, exists := s.currentStanding(m); exists {
@@ -199,6 +202,18 @@ func (s *Sync) reviewMovers() {
 		}
 	}
 	s.takeEarlySamples()
+}
+
+// reviewLying gives a portable a mover once its record alone has moved it, or has it on a parent, which may move.
+func (s *Sync) reviewLying(p *state.Portable) {
+	place := p.State().Place
+	hasMoved := p.LyingAt != nil && *p.LyingAt != place
+	if as, exists := s.portableStanding(p); exists && (hasMoved || place.Parent != "") {
+		s.moverFor(p.Def.ID, as)
+	}
+	if hasMoved || p.LyingAt == nil && s.st.Synced(p.Zone) {
+		p.LyingAt = &place
+	}
 }
 
 func (s *Sync) currentStanding(m *mover) (_ standing, exists bool) {
@@ -254,7 +269,7 @@ func (s *Sync) trackMover(r *received) {
 }
 
 func (s *Sync) track(m *mover, r *received) {
-	if r.from.ID != m.trackedFrom {
+	if _, isTracked := m.track.Latest(); !isTracked || r.from.ID != m.trackedFrom {
 		m.track, m.trackedFrom, m.isHandOver = sampling.Track{}, r.from.ID, true
 	}
 	m.track.IsGentle = m.key != 0

@@ -93,10 +93,12 @@ func (s *Sync) takeFirst(r received, in zone.Index) {
 	if m == nil || m.driven {
 		return
 	}
+	if r.Parent == "" {
+		m.public.Latest = r.State // in case it is tracked on a carrier who isn't in sight
+	}
 	if _, isTracked := m.track.Latest(); !isTracked {
 		m.State, m.Parent, m.at = r.State, r.Parent, r.at
 		m.isRecordNews = false
-		m.blend.Snap()
 		s.publish(m)
 	}
 }

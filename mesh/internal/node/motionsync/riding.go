@@ -66,47 +66,57 @@ func (s *Sync) checkMount(rider, parent string) error {
 	return nil
 }
 
-// restingPlace returns that of an entity which has no mover.
-func (s *Sync) restingPlace(id string) (_ motion.State, exists bool) {
+// restingPlace returns that of an entity which has no mover. It isn't known until its zone has been synced.
+func (s *Sync) restingPlace(id string) (_ motion.State, isKnown bool) {
 	as, exists := s.standingOf(id)
 	switch {
 	case !exists:
 		return motion.State{}, false
 	case as.portable != nil:
-		return s.st.PlaceOf(as.portable).State, true
+		return s.st.PlaceOf(as.portable).State, as.portable.LyingAt != nil
 	}
 	d, _ := s.st.Zones.Get(as.zone).Replica.Lookup(id)
-	return motion.State{Pos: d.Pos.Scale(1 / s.st.World.UnitsPerMetre())}, true
+	return motion.State{Pos: d.Pos.Scale(1 / s.st.World.UnitsPerMetre())}, s.st.Synced(as.zone)
 }
 
-// present returns where in the world this node's own game takes a parent to be now.
-func (s *Sync) present(parent string) motion.State {
-	return s.inWorld(sampling.Subject{Parent: parent})
+// isOutOfSight reports whether a parent that can't be drawn is in a zone whose state the node doesn't hold.
+func (s *Sync) isOutOfSight(parent string) bool {
+	if as, isHere := s.standingOf(parent); isHere {
+		return !s.st.Synced(as.zone)
+	}
+	if trail, isPortable := s.st.Trace(parent); isPortable {
+		return trail.Exists()
+	}
+	return s.st.World.Entity(parent) != nil && s.st.Zones.Get(s.st.Locate(parent)) == nil
 }
 
-// inWorld takes a subject out of its parent's frame. An avatar is this node's own.
-func (s *Sync) inWorld(subject sampling.Subject) motion.State {
-	for depth := 0; subject.Parent != "" && depth <= MaxDepth; depth++ {
-		parent := s.asParent(subject.Parent)
+// inWorld takes a subject out of its parent's frame, by where this node's own game has that now.
+// An avatar is this node's own. It reports false if a parent isn't there.
+func (s *Sync) inWorld(subject sampling.Subject) (_ motion.State, isKnown bool) {
+	for depth := 0; subject.Parent != ""; depth++ {
+		parent, isThere := s.asParent(subject.Parent)
+		if !isThere || depth > MaxDepth {
+			return motion.State{}, false
+		}
 		subject.State, subject.Parent = subject.On(parent.State), parent.Parent
 	}
-	return subject.State
+	return subject.State, true
 }
 
-func (s *Sync) asParent(id string) sampling.Subject {
+func (s *Sync) asParent(id string) (_ sampling.Subject, isThere bool) {
 	now := s.st.Now.Local
 	switch m := s.movers.Get(id); {
 	case id == sampling.Avatar:
-		return s.player.current(now)
+		return s.player.current(now), true
 	case m == nil:
-		place, _ := s.restingPlace(id)
-		return sampling.Subject{State: place}
+		place, exists := s.restingPlace(id)
+		return sampling.Subject{State: place}, exists
 	case m.driven:
-		return m.current(now)
+		return m.current(now), true
 	case m.isPlaced && now-s.drawnAt < stoppedAfter:
-		return sampling.Subject{State: ahead(m.public.Shown.State, now-s.drawnAt)}
+		return sampling.Subject{State: ahead(m.public.Shown.State, now-s.drawnAt)}, m.hasBeenSynced
 	default:
-		return sampling.Subject{State: m.public.Latest}
+		return sampling.Subject{State: m.public.Latest}, m.hasBeenSynced
 	}
 }
 
@@ -117,8 +127,11 @@ func ahead(s motion.State, by time.Duration) motion.State {
 
 // subjectFor returns a subject as a peer is sent it: in the world, unless that peer can draw its parent.
 func (s *Sync) subjectFor(f *flow, subject sampling.Subject) sampling.Subject {
-	if subject.Parent != "" && !s.canDraw(f, subject.Parent) {
-		subject.State, subject.Parent = s.inWorld(subject), ""
+	if subject.Parent == "" || s.canDraw(f, subject.Parent) {
+		return subject
+	}
+	if place, isKnown := s.inWorld(subject); isKnown {
+		subject.State, subject.Parent = place, ""
 	}
 	return subject
 }
@@ -140,7 +153,8 @@ func (s *Sync) canDraw(f *flow, parent string) bool {
 func (s *Sync) pastOf(parent string, at time.Duration) motion.State {
 	m := s.movers.Get(parent)
 	if m == nil || m.driven {
-		return ahead(s.present(parent), at-s.st.Now.Room)
+		present, _ := s.inWorld(sampling.Subject{Parent: parent})
+		return ahead(present, at-s.st.Now.Room)
 	}
 	if past, isKnown := m.track.Past(at); isKnown && past.Parent == "" {
 		return past.State

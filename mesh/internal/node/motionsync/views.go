@@ -253,7 +253,7 @@ func (s *Sync) addMovers(out *outgoing) {
 		}
 		policy := s.policy(f.Peer, v.ceiling)
 		rate := s.rate(f, policy, v.pace, v.interval())
-		rate.MayRest = true
+		rate.MayRest = v.granted.Peer == s.st.Self.ID // until then a viewer may not have kept it
 		if !mayBeUrgent && !v.sender.IsOpen(now, rate) {
 			continue
 		}

@@ -125,6 +125,10 @@ type Portable struct {
 	// Assumed and Holder also count this node's own claims that have had no answer.
 	Granted, Assumed Authority
 	Holder           peer.ID
+
+	// Changed by motionsync.
+	// LyingAt is where it is drawn while it has no mover, or nil until its zone is synced.
+	LyingAt *portable.Place
 }
 
 // PlaceOf returns a portable's by its record, in metres. One that no sample could carry gives the place where it began.
