@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,8 @@ Positions are metres.
   goto X Y                 start walking there at 4 m/s, ignoring walls
   warp X Y                 be there at once
   input ENTITY NAME [ARG]  send an entity an input, from any distance
+  grab ENTITY              pick a portable up, from anywhere in its zone; it moves with the bot
+  drop ENTITY              put it down
   say TEXT                 chat to the zone
   host on, host off        be willing to host, or not
   sleep SECONDS            wait before the next command
@@ -165,6 +168,11 @@ func (p *puppet) frame() bool {
 	events := p.body.Step(p.session)
 	p.acted = false
 	p.awaiting -= p.out.events(p.session, events)
+	for _, ev := range events {
+		if change, is := ev.(mesh.HolderChanged); is && change.Holder.ID == p.session.Self().ID {
+			p.carry(change.Entity) // the grab may have been granted only now
+		}
+	}
 	if p.session.Err() != nil {
 		return true // it has been removed
 	}
@@ -214,6 +222,11 @@ func (p *puppet) obey(line string) error {
 		}
 	case "input":
 		return p.input(rest)
+	case "grab", "drop":
+		if p.acted {
+			return errLater // it may be in other zones by then
+		}
+		return p.handle(command, rest)
 	case "say":
 		if p.acted {
 			return errLater // it may be in another zone by then
@@ -241,7 +254,7 @@ func (p *puppet) obey(line string) error {
 	case "quit":
 		p.leaving = true
 	default:
-		return errors.New("there is no such command; use goto, warp, input, say, host, sleep, state, quit, kick, ban, unban, lock, tag or lead")
+		return errors.New("there is no such command; use goto, warp, input, grab, drop, say, host, sleep, state, quit, kick, ban, unban, lock, tag or lead")
 	}
 	return nil
 }
@@ -261,6 +274,35 @@ func (p *puppet) input(words string) error {
 		p.out.result(mesh.InputResult{Entity: id, Input: name, Status: mesh.Refused, Reason: err.Error()})
 	}
 	return nil
+}
+
+// handle grabs or drops a portable.
+func (p *puppet) handle(command, words string) error {
+	id, _ := firstWord(words)
+	if id == "" {
+		return fmt.Errorf("write %s ENTITY, as in %s crate", command, command)
+	}
+	if e := p.session.Entity(id); slices.Contains(slices.Collect(p.session.Zones()), e.Zone) && !p.session.Synced(e.Zone) {
+		return errLater
+	}
+	p.acted = true
+	if command == "drop" {
+		return p.session.Drop(id)
+	}
+	switch _, err := p.session.Grab(id); {
+	case err == nil:
+		p.awaiting++
+		p.carry(id)
+	case errors.Is(err, mesh.ErrBusy):
+		return err
+	default:
+		p.out.result(mesh.InputResult{Entity: id, Input: "Grab", Status: mesh.Refused, Reason: err.Error()})
+	}
+	return nil
+}
+
+func (p *puppet) carry(id string) {
+	_ = p.session.Carry(id, motion.State{}) // it fails if another holds it, which the grab's result will say
 }
 
 // firstWord splits off a word, which may be in double quotes.

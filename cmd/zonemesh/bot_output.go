@@ -140,6 +140,13 @@ func describe(ev mesh.Event) (line eventLine, text string) {
 	case mesh.AttributeChanged:
 		return eventLine{Event: "attribute", Entity: ev.Entity, Attribute: ev.Attribute, Value: &ev.Value},
 			fmt.Sprintf("%s.%s = %v", ev.Entity, ev.Attribute, ev.Value)
+	case mesh.HolderChanged:
+		line = about("holder", ev.Holder)
+		line.Entity = ev.Entity
+		if ev.Holder.ID.IsZero() {
+			return line, "nobody holds " + ev.Entity
+		}
+		return line, fmt.Sprintf("%q holds %s", ev.Holder.Name, ev.Entity)
 	case mesh.Spawned:
 		return eventLine{Event: "spawned", Entity: ev.Entity.ID, Class: ev.Entity.Class}, ev.Entity.ID + " has appeared"
 	case mesh.Despawned:
@@ -202,6 +209,14 @@ type stateLine struct {
 	Players   []statePlayer                `json:"players"`
 	Entities  map[string]entity.Attributes `json:"entities"`
 	Leader    string                       `json:"leader"`
+	Portables map[string]statePortable     `json:"portables"`
+}
+
+type statePortable struct {
+	X      float64 `json:"x"`
+	Y      float64 `json:"y"`
+	Zone   string  `json:"zone"`
+	Holder string  `json:"holder"`
 }
 
 type statePlayer struct {
@@ -221,7 +236,7 @@ func (p printer) state(s *mesh.Session, at motion.Vec) {
 	line := stateLine{
 		Event: "state", Peer: s.Self().ID, X: millimetres(at.X), Y: millimetres(at.Y), Zone: s.Zone(), Host: s.Host(s.Zone()).Name,
 		Standing: s.Standing(s.Zone()), Directory: "up", Links: len(links), Unsaved: s.Unsaved(), Players: []statePlayer{}, Entities: map[string]entity.Attributes{},
-		Leader: s.Lobby().Leader.Name,
+		Leader: s.Lobby().Leader.Name, Portables: map[string]statePortable{},
 	}
 	if s.Directory() != nil {
 		line.Directory = "down"
@@ -239,6 +254,11 @@ func (p printer) state(s *mesh.Session, at motion.Vec) {
 		row := "  " + e.ID
 		for _, name := range slices.Sorted(maps.Keys(attributes)) {
 			row += fmt.Sprintf(" %s=%v", name, attributes[name])
+		}
+		if e.Portable {
+			seen := statePortable{X: millimetres(e.Pos.X), Y: millimetres(e.Pos.Y), Zone: e.Zone, Holder: e.Holder.Name}
+			line.Portables[e.ID] = seen
+			row += fmt.Sprintf(" at %g, %g in %s; holder %q", seen.X, seen.Y, seen.Zone, seen.Holder)
 		}
 		text = append(text, row)
 	}

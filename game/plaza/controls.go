@@ -51,6 +51,8 @@ func (w *window) readControls() plazarules.Controls {
 		v.Use()
 	case pressed(ebiten.KeyQ):
 		v.Drop()
+	case pressed(ebiten.KeyF):
+		v.Throw()
 	}
 	for i, name := range append(netem.Presets(), "") {
 		if v.view.Overlay && pressed(ebiten.KeyDigit1+ebiten.Key(i)) {

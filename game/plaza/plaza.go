@@ -13,6 +13,7 @@ import (
 	"github.com/zonemesh/zonemesh/game/internal/stage"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/netem"
+	"github.com/zonemesh/zonemesh/motion"
 )
 
 // Options says how to play.
@@ -81,5 +82,5 @@ func forgotten(o Options, why error) {
 }
 
 func config(level *plazarules.Level, signaler, room, name string) mesh.Config {
-	return mesh.Config{Signaler: signaler, Game: "plaza", Room: room, Name: name, World: level.World}
+	return mesh.Config{Signaler: signaler, Game: "plaza", Room: room, Name: name, World: level.World, Motion: motion.Policy{Physics: level.Physics()}}
 }

@@ -21,6 +21,9 @@ type Action struct {
 
 // Nearest returns what can be done with the nearest thing within reach.
 func (p *Player) Nearest() (nearest Action, ok bool) {
+	if p.IsDriving() {
+		return Action{"stop driving", p.Drop}, true
+	}
 	least := float64(Reach)
 	offer := func(centre, size motion.Vec, a func() Action) {
 		if gap := around(centre, size, 0).gap(p.Pos); gap <= least && p.Pose&Dead == 0 {
@@ -56,6 +59,10 @@ func (p *Player) actionOn(e mesh.Entity) Action {
 		return sends("open the door", "Open", nil)
 	case e.Class == "button":
 		return sends("press the button", "Press", nil)
+	case IsLoose(e) && p.Held == "" && e.Holder.ID.IsZero():
+		return Action{"pick up the " + e.Class, func() { p.grab(e) }}
+	case e.Class == "cart" && p.Held == "" && e.Holder.ID.IsZero():
+		return Action{"drive the cart", func() { p.grab(e) }}
 	case e.Class == "chest":
 		return Action{"open the chest", func() { p.Chest = e.ID }}
 	case e.Class == "creature":
@@ -89,6 +96,7 @@ func (p *Player) travel(to string) {
 
 // Drop puts down what the player carries, clear of any lava.
 func (p *Player) Drop() {
+	p.letGo(motion.Vec{X: 2})
 	if ground := p.Level.grounds[p.Session.Zone()]; p.Carrying != "" && ground != "" {
 		p.input(ground, "Drop", fmt.Sprint(p.Carrying, " ", p.safe.X, " ", p.safe.Y), nil)
 		p.Carrying = ""

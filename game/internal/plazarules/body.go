@@ -80,17 +80,25 @@ func (p *Player) move(c Controls) {
 		health, team, fighting = f.Health, f.Team, known
 	}
 	switch slain := fighting && health <= 0; {
-	case p.Pose&Dead == 0 && (slain || p.Pos.Z == 0 && within(p.Level.lava, p.Pos)):
+	case p.Pose&Dead == 0 && (slain || p.Pos.Z == 0 && p.deck == "" && within(p.Level.lava, p.Pos)):
 		p.Drop()
 		p.Pose, p.Vel, p.Pos.Z, p.route, p.deadFor = Dead, motion.Vec{}, 0, nil, 0
+		p.footing = footing{}
+	case p.IsDriving():
+		p.drive(c.Steer)
 	case p.Pose&Dead == 0:
 		p.walk(c)
+		p.findFooting()
 	case p.deadFor < mourning || slain:
 		p.deadFor++
 	default:
 		p.Pose = 0
 		p.warp(p.Level.respawn(p.Session.Zone(), team))
 	}
+	if !p.leapt && p.deck != "" && p.Session.Ride(p.deck, p.aboard) == nil {
+		return
+	}
+	p.footing = footing{}
 	tell := p.Session.Move
 	if p.leapt {
 		tell, p.leapt = p.Session.Teleport, false
@@ -139,22 +147,19 @@ func (p *Player) walk(c Controls) {
 	p.Vel.Z = rise
 }
 
-// slide takes a step, or as much of it as runs along what is in the way. What
-// shuts or is put down on someone lets them out.
+// slide takes a step, or as much of it as runs along what is in the way.
 func (p *Player) slide(from, step motion.Vec) motion.Vec {
-	boxes := p.obstacles()
 	for e := range p.Session.Entities() {
-		if b := around(e.Pos, e.Size, Radius); e.Class == "door" && !e.Bool("open") {
-			if boxes = append(boxes, b); b.holds(from.Add(step)) && !b.holds(from) {
-				p.InTheWay = e.ID
-			}
+		if b := around(e.Pos, e.Size, Radius); e.Class == "door" && !e.Bool("open") && b.holds(from.Add(step)) && !b.holds(from) {
+			p.InTheWay = e.ID
 		}
 	}
 	if p.InTheWay != "" && p.route != nil {
 		return from // a route waits at a door
 	}
+	ground := p.terrain()
 	for _, part := range [...]motion.Vec{{X: step.X}, {Y: step.Y}} {
-		if to := from.Add(part); !slices.ContainsFunc(boxes, func(b box) bool { return b.holds(to) && !b.holds(from) }) {
+		if to := from.Add(part); ground.allows(from, to) {
 			from = to
 		}
 	}

@@ -59,7 +59,7 @@ func Load(path string) (*Level, error) {
 		Blocked: func(from, to motion.Vec) bool { return !unobstructed(l.walls, from, to) },
 	}
 	var err error
-	own := tiled.Options{Classes: slices.Concat(classes(), goodsClasses(), rules.Classes()), Players: world.Players{Class: "pack"}}
+	own := tiled.Options{Classes: slices.Concat(classes(), goodsClasses(), portableClasses(), rules.Classes()), Players: world.Players{Class: "pack"}}
 	if l.Map, err = read(own); err != nil || !l.ours() {
 		if plain, plainErr := read(tiled.Options{}); plainErr == nil && plain.Properties.Text("game") != "plaza" {
 			l.Map, err = plain, nil

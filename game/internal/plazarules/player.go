@@ -57,6 +57,8 @@ type Player struct {
 	Refusal string
 
 	body
+	hands
+	footing
 	published Profile
 	inside    map[string]bool         // triggers
 	onApplied map[mesh.InputID]func() // for each input that has had no result
@@ -77,11 +79,15 @@ func (l *Level) NewPlayer(s *mesh.Session, at motion.Vec, look int) *Player {
 // Frame is one turn of the game loop. It returns the session's events.
 func (p *Player) Frame(c Controls) []mesh.Event {
 	s := p.Session
-	if p.move(c); p.Profile != p.published {
+	p.move(c)
+	p.lift()
+	if p.Profile != p.published {
 		data, _ := json.Marshal(p.Profile) // it is plain data, and far under the limit
 		p.published, _ = p.Profile, s.SetProfile(string(data))
 	}
 	events := s.Update()
+	p.noteHeld()
+	p.followDeck()
 	if p.Fight != nil {
 		p.Fight.Update(events)
 	}
@@ -96,6 +102,13 @@ func (p *Player) Frame(c Controls) []mesh.Event {
 			herd(s, e)
 		case e.Class == "trigger":
 			p.tread(e)
+		case e.Class == "ferry" && s.HasAuthority(e.ID):
+			sail(s, e)
+		case IsLoose(e) && e.Holder.ID.IsZero() && s.HasAuthority(e.ID):
+			p.tumble(e)
+		}
+		if e.Class == "ball" {
+			p.kick(e)
 		}
 	}
 	return events

@@ -253,7 +253,8 @@ func TestBotsStrollClearOfWallsAndFight(t *testing.T) {
 	for range 120 {
 		w.Run(time.Second)
 		for _, b := range bots {
-			if zones[b.Session.Zone()] = true; slices.ContainsFunc(w.level.solids, func(s box) bool { return s.holds(b.Pos) }) {
+			zones[b.Session.Zone()] = true
+			if b.deck == "" && slices.ContainsFunc(w.level.solids, func(s box) bool { return s.holds(b.Pos) }) {
 				t.Fatalf("a bot is inside a wall at %v", b.Pos)
 			}
 			deaths += int(b.Pose & Dead)

@@ -56,7 +56,7 @@ func (v *View) drawKeys() {
 		click[1] = "fire"
 	}
 	keys := [][2]string{
-		{"WASD", "walk"}, click, {"Space", "jump"}, {"C", "crouch"}, {"E", "use"}, {"Q", "drop"},
+		{"WASD", "walk"}, click, {"Space", "jump"}, {"C", "crouch"}, {"E", "use"}, {"Q", "drop"}, {"F", "throw"},
 		{"I", "pack"}, {"T", "trade"}, {"Right click", "select"}, {"Enter", "chat"}, {"Tab", "players"}, {"N", "network"}, {"Esc", "menu"},
 	}
 	at := paint.XY(inset, v.Size.Y-12)

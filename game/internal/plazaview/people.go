@@ -29,6 +29,7 @@ type avatar struct {
 
 func (v *View) avatars() (all []avatar) {
 	for p := range v.session.Players() {
+		p.Vel = p.Vel.Sub(v.session.Entity(p.Parent).Vel) // a rider's legs go by its speed over the deck
 		all = append(all, avatar{p.Info, p.State, plazarules.ReadProfile(p.Profile), v.figures[p.ID], p.Zone, v.network.silent(p.ID)})
 	}
 	self := v.session.Self()

@@ -107,6 +107,9 @@ func (v *View) entities() (things []thing) {
 		if e.Class == "trigger" || e.Class == "door" {
 			y = flat
 		}
+		if plazarules.IsDeck(e) {
+			y = flat + 1
+		}
 		things = append(things, thing{y, func() { v.drawEntity(e) }})
 	}
 	return things
@@ -121,6 +124,10 @@ func (v *View) drawEntity(e mesh.Entity) {
 	switch {
 	case e.Class == "door":
 		v.drawDoor(e, size)
+	case plazarules.IsLoose(e):
+		v.drawLoose(e)
+	case plazarules.IsDeck(e):
+		v.drawDeck(e)
 	case e.Class == "item":
 		v.Oval(at.Add(paint.XY(0, 9)), paint.XY(8, 3), shadow)
 		v.icon(itemIcons[e.Text("kind")], at.Add(paint.XY(0, 2*math.Sin(4*time.Since(v.began).Seconds()))), zoom, 1)
@@ -202,7 +209,7 @@ func (v *View) drawCaptions() {
 			width := v.Label(fmt.Sprintf("%s  0:%02d", track.Title, int(position.Seconds())), v.Tiny, at.Add(paint.XY(34, -4)), paint.Left, paint.Paper)
 			v.Bar(at.Add(paint.XY(35, 6)), paint.XY(width-2, 3), float64(position)/float64(track.Length), paint.Gold)
 		}
-		if e.Unsaved && e.Size != (motion.Vec{}) {
+		if e.Unsaved && e.Size != (motion.Vec{}) && !e.Portable {
 			v.icon(diskIcon, at.Add(paint.XY(18, -16)), 16, 1)
 		}
 	}

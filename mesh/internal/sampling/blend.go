@@ -45,8 +45,8 @@ func (b *Blend) Start(now time.Duration, at motion.State) {
 func (b *Blend) Settle(now time.Duration) { b.settlesAt = now + settleTime }
 
 // Draw returns where to draw a subject that should be at a target. IsHandOver says that the target
-// doesn't follow on from the last. What is drawn never turns back for the sake of a gap: it slows down.
-func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver bool) motion.State {
+// doesn't follow on from the last.
+func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver, isRider bool) motion.State {
 	switch elapsed := now - b.drawnAt; {
 	case !b.hasDrawn || elapsed > blendPause:
 		b.gap, b.twist = motion.Vec{}, 0
@@ -54,9 +54,9 @@ func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver bool) mo
 		b.open(target, elapsed)
 		b.Settle(now)
 	case now < b.settlesAt:
-		b.settle(target, elapsed)
+		b.settle(target, elapsed, isRider)
 	case b.gap != motion.Vec{} || b.twist != 0:
-		b.close(target, elapsed)
+		b.close(elapsed)
 	}
 	b.hasDrawn, b.drawnAt, b.target = true, now, target
 	target.Pos = target.Pos.Add(b.gap)
@@ -72,16 +72,25 @@ func (b *Blend) open(target motion.State, elapsed time.Duration) {
 	}
 }
 
-func (b *Blend) settle(target motion.State, elapsed time.Duration) {
-	expected := b.target.Pos.Add(b.gap).Add(target.Vel.Scale(elapsed.Seconds()))
-	b.close(target, elapsed)
-	jump := target.Pos.Add(b.gap).Sub(expected)
-	if limit := settleSpeed * elapsed.Seconds(); jump.Len() > limit && jump.Len() < blendReach {
-		b.gap = b.gap.Sub(jump.Scale(1 - limit/jump.Len()))
+// settle closes the gap in the first moments. What moves by itself doesn't turn back for that: it slows down.
+func (b *Blend) settle(target motion.State, elapsed time.Duration, isRider bool) {
+	last := b.target.Pos.Add(b.gap)
+	b.close(elapsed)
+	step := target.Pos.Add(b.gap).Sub(last)
+	if !resting(target) && !isRider {
+		heading := target.Vel.Scale(1 / target.Vel.Len())
+		advance := target.Pos.Sub(b.target.Pos).Dot(heading)
+		least := min(advance, (1-holdBack)*advance)
+		step = step.Add(heading.Scale(max(least-step.Dot(heading), 0)))
 	}
+	jump := step.Sub(target.Vel.Scale(elapsed.Seconds()))
+	if limit := settleSpeed * elapsed.Seconds(); jump.Len() > limit && jump.Len() < blendReach {
+		step = step.Sub(jump.Scale(1 - limit/jump.Len()))
+	}
+	b.gap = last.Add(step).Sub(target.Pos)
 }
 
-func (b *Blend) close(target motion.State, elapsed time.Duration) {
+func (b *Blend) close(elapsed time.Duration) {
 	share := 1 - math.Exp(-elapsed.Seconds()/blendTime.Seconds())
 	b.twist -= b.twist * share
 	if math.Abs(b.twist) < 1e-3 {
@@ -91,13 +100,5 @@ func (b *Blend) close(target motion.State, elapsed time.Duration) {
 		b.gap = motion.Vec{}
 		return
 	}
-	step := b.gap.Scale(min(share, blendSpeed*elapsed.Seconds()/b.gap.Len()))
-	if !resting(target) {
-		heading := target.Vel.Scale(1 / target.Vel.Len())
-		advance := max(target.Pos.Sub(b.target.Pos).Dot(heading), 0)
-		if excess := step.Dot(heading) - holdBack*advance; excess > 0 {
-			step = step.Sub(heading.Scale(excess))
-		}
-	}
-	b.gap = b.gap.Sub(step)
+	b.gap = b.gap.Scale(1 - min(share, blendSpeed*elapsed.Seconds()/b.gap.Len()))
 }

@@ -46,7 +46,8 @@ func (es *Escrows) mayDepart(z *depot, departure state.Departure) bool {
 	tip, record := z.Replica.Ledger.Tip(), z.Replica.Get(id)
 	hasEscrow := slices.ContainsFunc(tip.Escrows, func(e ledger.Escrow) bool { return e.Source == id && e.IsOpen() })
 	if record != nil && record.Portable.HasLeft() {
-		return !hasEscrow && z.Replica.Trail(id).Record == record && tip == z.Replica.Ledger.Confirmed
+		isCurrent := z.Replica.Trail(id).Record == record && tip == z.Replica.Ledger.Confirmed
+		return !hasEscrow && (isCurrent || z.Replica.HasYetToLeave(record))
 	}
 	isSending := func(o entity.Output) bool { return o.Target != id && o.Due <= st.Now.Room }
 	return !hasEscrow && !z.Replica.IsInTransit(id) && (record == nil || !record.Gone && !slices.ContainsFunc(record.Pending, isSending))
@@ -64,15 +65,18 @@ func (es *Escrows) depart(z *depot, departure state.Departure) {
 		left.Hop++
 		left.Onward, left.Place = es.st.World.Zone(departure.To).Name, departure.Place
 		stub.Gone, stub.Portable = true, &left
-	} else {
+	} else if !z.Replica.HasYetToLeave(record) {
 		z.pause(stub.ID, es.st.Now.Local)
 	}
 	d := es.st.Draft(z.Zone)
 	stub.Stamp.Counter = d.Clock // for the check; the entry has its own
 	d.Written = []*entity.Record{&stub}
 	d.Escrows = append(d.Escrows, ledger.Escrow{ID: es.journeyID(stub.ID, d.Clock), Source: stub.ID, Target: stub.ID, Zone: stub.Portable.Onward, MadeAt: d.Clock})
-	if def.Check(&stub) != nil || es.st.AddEntry(z.Zone, d, entity.InputID{}) != nil {
+	switch {
+	case def.Check(&stub) != nil || es.st.AddEntry(z.Zone, d, entity.InputID{}) != nil:
 		z.pause(stub.ID, es.st.Now.Local)
+	case !def.Class.Confirmed && !record.Portable.HasLeft():
+		es.st.Post(state.Amend{Zone: z.Index, Record: &stub})
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 type Holding struct {
 	st    *state.State
 	items ordered.Map[string, *item]
-	// listed is what the table was last made from, and strays the outdated copies that were found.
+	// listed is what the table was last made from, and strays the copies that were found to belong elsewhere.
 	listed, scratch []zoneVersion
 	strays          []state.Departure
 	probes          map[peer.ID]*probe
@@ -37,10 +37,10 @@ type item struct {
 }
 
 type zoneVersion struct {
-	replica   *state.Replica
-	version   uint64
-	confirmed *ledger.Snapshot
-	isSynced  bool
+	replica        *state.Replica
+	version        uint64
+	confirmed, tip *ledger.Snapshot
+	isSynced       bool
 }
 
 // New returns that of a node that is in no zone.
@@ -87,7 +87,7 @@ func (h *Holding) Review() {
 func (h *Holding) haveZonesChanged() bool {
 	versions := h.scratch[:0]
 	for _, z := range h.st.Zones.Values() {
-		versions = append(versions, zoneVersion{z.Replica, z.Replica.Version(), z.Replica.Ledger.Confirmed, z.Synced})
+		versions = append(versions, zoneVersion{z.Replica, z.Replica.Version(), z.Replica.Ledger.Confirmed, z.Replica.Ledger.Tip(), z.Synced})
 	}
 	h.listed, h.scratch = versions, h.listed
 	return !slices.Equal(h.listed, h.scratch)
@@ -99,6 +99,9 @@ func (h *Holding) list() {
 	isListed := make(map[string]bool, h.items.Len())
 	for _, z := range h.st.Zones.Values() {
 		for _, id := range z.Replica.Portables() {
+			if own := z.Replica.Trail(id); own.Def != nil && z.Replica.HasYetToLeave(own.Record) {
+				h.strays = append(h.strays, state.Departure{Entity: id, From: own.Zone, To: own.Onward})
+			}
 			latest, isKnown := h.st.Trace(id)
 			switch {
 			case !isKnown:
@@ -147,12 +150,15 @@ func (h *Holding) noteIfStray(own, latest state.Trail) {
 	}
 }
 
-// stayForPortables keeps the node in the zones of what it moves, and of what has come to its own zone and is yet to be let in.
+// stayForPortables keeps the node in the zones of what it moves, and of what has come to another of its zones and is yet to be let in.
 func (h *Holding) stayForPortables() {
 	var zones []zone.Index
 	for _, it := range h.items.Values() {
-		if h.hasOwnAuthority(it) || it.Exists() && h.st.Occupied != zone.None && h.destination(it) == h.st.Occupied {
+		switch {
+		case h.hasOwnAuthority(it):
 			zones = append(zones, it.Zone, it.Destination())
+		case it.Exists() && it.Zone != h.st.Occupied && h.destination(it) == h.st.Occupied, h.st.Zones.Get(it.Onward) != nil:
+			zones = append(zones, it.Zone)
 		}
 	}
 	slices.Sort(zones)

@@ -12,7 +12,8 @@ import (
 
 // A portable's record is like any other, so that holding it needs no majority. But a border is crossed
 // through the two zones' ledgers. For a class that isn't Confirmed each ledger has a *passage*: a copy
-// of the record as it left or arrived. A confirmed passage with more hops than the record replaces that.
+// of the record as it left or arrived. The source's host writes the stub at once, so that its successors
+// change the entity no more. Otherwise a confirmed passage with more hops than the record replaces that.
 
 // IsSaved reports whether an entity is kept by any peer that has a store.
 func IsSaved(d *entity.Def) bool { return d.Class.Saved || d.Portable }
@@ -59,11 +60,24 @@ func hopOf(r *entity.Record) uint32 {
 	return r.Portable.Hops()
 }
 
+// overrules reports whether a passage replaces a record. Either may be nil. At the same hop, the record is of a host whose own departure was never confirmed.
+func overrules(passage, r *entity.Record) bool {
+	if hopOf(passage) != hopOf(r) || hopOf(r) == 0 {
+		return hopOf(passage) > hopOf(r)
+	}
+	return r.Portable.Onward != passage.Portable.Onward
+}
+
+// HasYetToLeave reports whether a stub has no journey in the ledger. Its host went before that was confirmed, or it is from a save with no ledger.
+func (p *Replica) HasYetToLeave(stub *entity.Record) bool {
+	return stub != nil && stub.Portable.HasLeft() && hopOf(p.Ledger.Tip().Get(stub.ID)) < stub.Portable.Hop
+}
+
 // Trail returns what one zone has of a portable. Its Def is nil if that is nothing.
 func (p *Replica) Trail(id string) Trail {
 	t := Trail{Zone: p.Zone, Onward: zone.None, Record: p.Get(id)}
-	if p.Ledger != nil && hopOf(p.Ledger.Confirmed.Get(id)) > t.Hop() {
-		t.Record = p.Ledger.Confirmed.Get(id)
+	if passage := p.Ledger.Confirmed.Get(id); overrules(passage, t.Record) {
+		t.Record = passage
 	}
 	if t.Record == nil {
 		t.Def, _ = p.Lookup(id)
