@@ -69,7 +69,7 @@ func (v *view) updateZones(f session.Frame) {
 		}
 		if zv.replica != z.Replica || zv.version != z.Replica.Version() {
 			zv.replica, zv.version = z.Replica, z.Replica.Version()
-			v.updateRecords(f, zv, v.withoutPortables(z.Replica.Records()))
+			v.updateRecords(f, zv, v.withoutPortables(st, z.Replica.Records()))
 		}
 	}
 	v.updatePortables(f)

@@ -1,8 +1,6 @@
 package mesh
 
 import (
-	"slices"
-
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -25,11 +23,26 @@ type portableView struct {
 	reportedHolder peer.ID
 }
 
-func (v *view) withoutPortables(records []*entity.Record) []*entity.Record {
+// withoutPortables returns a zone's other records. It notes where the placed portables that are out of sight have gone.
+func (v *view) withoutPortables(st *state.State, records []*entity.Record) (others []*entity.Record) {
 	if !v.world.HasPortables() {
 		return records
 	}
-	return slices.DeleteFunc(slices.Clone(records), func(r *entity.Record) bool { return filing.IsPortable(v.world, r) })
+	for _, r := range records {
+		switch {
+		case !filing.IsPortable(v.world, r):
+			others = append(others, r)
+		case r.Birth == nil && r.Portable.HasLeft() && st.Portables.Get(r.ID) == nil:
+			v.relocate(st, v.entityView(r.ID))
+		}
+	}
+	return others
+}
+
+func (v *view) relocate(st *state.State, e *entityView) {
+	moved := *e.def
+	moved.Zone = v.zoneName(st.Locate(moved.ID))
+	e.def = &moved
 }
 
 func (v *view) updatePortables(f session.Frame) {
@@ -118,8 +131,6 @@ func (v *view) loseSightOf(f session.Frame, e *entityView) {
 		v.updateOrEnd(f, id, nil, nil)
 		return
 	}
-	moved := *e.def
-	moved.Zone = v.zoneName(f.Node.State().Locate(id))
-	e.def = &moved
+	v.relocate(f.Node.State(), e)
 	v.reportHolder(e)
 }

@@ -46,15 +46,15 @@ func (b *Blend) Settle(now time.Duration) { b.settlesAt = now + settleTime }
 
 // Draw returns where to draw a subject that should be at a target. IsHandOver says that the target
 // doesn't follow on from the last.
-func (b *Blend) Draw(now time.Duration, target motion.State, isHandOver, isRider bool) motion.State {
+func (b *Blend) Draw(now time.Duration, target motion.State, parent string, isHandOver bool) motion.State {
 	switch elapsed := now - b.drawnAt; {
 	case !b.hasDrawn || elapsed > blendPause:
 		b.gap, b.twist = motion.Vec{}, 0
 	case isHandOver:
 		b.open(target, elapsed)
 		b.Settle(now)
-	case now < b.settlesAt:
-		b.settle(target, elapsed, isRider)
+	case now < b.settlesAt && (parent == "" || parent == Avatar): // a rider must move as its parent does
+		b.settle(target, elapsed, parent == Avatar)
 	case b.gap != motion.Vec{} || b.twist != 0:
 		b.close(elapsed)
 	}
@@ -73,11 +73,11 @@ func (b *Blend) open(target motion.State, elapsed time.Duration) {
 }
 
 // settle closes the gap in the first moments. What moves by itself doesn't turn back for that: it slows down.
-func (b *Blend) settle(target motion.State, elapsed time.Duration, isRider bool) {
+func (b *Blend) settle(target motion.State, elapsed time.Duration, isCarried bool) {
 	last := b.target.Pos.Add(b.gap)
 	b.close(elapsed)
 	step := target.Pos.Add(b.gap).Sub(last)
-	if !resting(target) && !isRider {
+	if !resting(target) && !isCarried {
 		heading := target.Vel.Scale(1 / target.Vel.Len())
 		advance := target.Pos.Sub(b.target.Pos).Dot(heading)
 		least := min(advance, (1-holdBack)*advance)

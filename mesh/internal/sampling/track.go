@@ -216,13 +216,18 @@ func (t *Track) advance(dt time.Duration) {
 		t.offset, t.twist = motion.Vec{}, 0
 	} else {
 		fade := math.Exp(-dt.Seconds() / easing.Seconds())
-		t.twist *= fade
-		if length := t.offset.Len(); t.IsGentle && length > 0 && length < blendReach {
-			fade = max(fade, 1-blendSpeed*dt.Seconds()/length)
-		}
-		t.offset = t.offset.Scale(fade)
+		t.offset = t.offset.Scale(t.fading(fade, t.offset.Len(), blendSpeed*dt.Seconds()))
+		t.twist *= t.fading(fade, math.Abs(t.twist), gentleSpin*dt.Seconds())
 	}
 	// Close the gap to the target delay over about half a second.
 	step := float64(t.target()-t.lag) * min(2*dt.Seconds(), 1)
 	t.lag += time.Duration(min(max(step, -maxSpeedup*float64(dt)), maxSlowdown*float64(dt)))
+}
+
+// fading returns the share of a correction that is left after a frame, in which a gentle track takes at most one step of it.
+func (t *Track) fading(fade, correction, step float64) float64 {
+	if t.IsGentle && correction > 0 && correction < blendReach {
+		return max(fade, 1-step/correction)
+	}
+	return fade
 }

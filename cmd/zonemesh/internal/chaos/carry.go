@@ -251,7 +251,7 @@ func (c *carrying) checkStock(found stock) error {
 
 func (s stock) differsFrom(other stock) error {
 	if len(s) != len(other) {
-		return fmt.Errorf("there are %d portables, and not %d", len(s), len(other))
+		return fmt.Errorf("the portables are %v, and not %v", slices.Sorted(maps.Keys(s)), slices.Sorted(maps.Keys(other)))
 	}
 	for _, id := range slices.Sorted(maps.Keys(s)) {
 		a, b := s[id], other[id]
@@ -295,6 +295,8 @@ func (c *carrying) checkSavedStock(want stock) error {
 		return err
 	}
 	found, err := c.awaitStocktaking(sim, []*player{{Peer: back, name: "the save"}})
+	// One who was cut off may have spawned a crate, and saved it as they quit.
+	maps.DeleteFunc(found, func(id string, _ mesh.Entity) bool { return entity.Spawned(id) && !want[id].Exists })
 	if err == nil {
 		err = found.differsFrom(want)
 	}

@@ -18,8 +18,12 @@ import (
 // This file is a portable's journey across a border: a transfer whose parcel is the entity itself.
 // The source's entry makes a stub of its record, and the target's revives that. A refusal revives it at the source.
 
-// journeyPause is how long after a refusal a portable tries again, and after a journey that seems lost.
-const journeyPause = 5 * time.Second
+const (
+	// journeyPause is how long after a refusal a portable tries again, and after a journey that seems lost.
+	journeyPause = 5 * time.Second
+	// leastStay gives the inputs that have followed a portable time to reach it, before it goes on.
+	leastStay = time.Second
+)
 
 // beginJourneys takes the departures that are due.
 func (es *Escrows) beginJourneys() {
@@ -66,7 +70,7 @@ func (es *Escrows) depart(z *depot, departure state.Departure) {
 		left.Onward, left.Place = es.st.World.Zone(departure.To).Name, departure.Place
 		stub.Gone, stub.Portable = true, &left
 	} else if !z.Replica.HasYetToLeave(record) {
-		z.pause(stub.ID, es.st.Now.Local)
+		es.pause(z, stub.ID, journeyPause)
 	}
 	d := es.st.Draft(z.Zone)
 	stub.Stamp.Counter = d.Clock // for the check; the entry has its own
@@ -74,15 +78,16 @@ func (es *Escrows) depart(z *depot, departure state.Departure) {
 	d.Escrows = append(d.Escrows, ledger.Escrow{ID: es.journeyID(stub.ID, d.Clock), Source: stub.ID, Target: stub.ID, Zone: stub.Portable.Onward, MadeAt: d.Clock})
 	switch {
 	case def.Check(&stub) != nil || es.st.AddEntry(z.Zone, d, entity.InputID{}) != nil:
-		z.pause(stub.ID, es.st.Now.Local)
+		es.pause(z, stub.ID, journeyPause)
 	case !def.Class.Confirmed && !record.Portable.HasLeft():
 		es.st.Post(state.Amend{Zone: z.Index, Record: &stub})
 	}
 }
 
-func (z *depot) pause(id string, now time.Duration) {
+func (es *Escrows) pause(z *depot, id string, d time.Duration) {
+	now := es.st.Now.Local
 	maps.DeleteFunc(z.pausedUntil, func(_ string, until time.Duration) bool { return until <= now })
-	z.pausedUntil[id] = now + journeyPause
+	z.pausedUntil[id] = now + d
 }
 
 func (es *Escrows) journeyID(id string, clock uint64) uint64 {
@@ -127,6 +132,7 @@ func (es *Escrows) admit(z *depot, d *ledger.Draft, o offer) error {
 		return nil
 	}
 	d.Written = []*entity.Record{r}
+	es.pause(z, r.ID, leastStay)
 	// If it is back before its last journey from here was settled, that one has plainly been taken.
 	for i, e := range d.Escrows {
 		if e.IsJourney() && e.Source == r.ID {
@@ -140,7 +146,7 @@ func (es *Escrows) admit(z *depot, d *ledger.Draft, o offer) error {
 func (es *Escrows) takeBack(z *depot, d *ledger.Draft, e ledger.Escrow) {
 	if stub := travellerOf(z.Replica.Ledger.Tip(), e); stub != nil {
 		d.Written = []*entity.Record{revived(stub)}
-		z.pause(stub.ID, es.st.Now.Local)
+		es.pause(z, stub.ID, journeyPause)
 	}
 }
 

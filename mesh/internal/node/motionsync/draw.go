@@ -81,7 +81,7 @@ func (s *Sync) place(d *drawing, drawn *sampling.Shown, next sampling.Shown, car
 	if next.HasTeleported && !d.isHandOver {
 		d.blend.Snap()
 	}
-	next.State = d.blend.Draw(s.drawnAt, next.State, d.isHandOver || next.Parent != drawn.Parent, next.Parent != "")
+	next.State = d.blend.Draw(s.drawnAt, next.State, next.Parent, d.isHandOver || next.Parent != drawn.Parent)
 	*drawn, d.unblended = next, unblended
 	d.isPlaced, d.isHandOver = true, false
 	return true
@@ -142,7 +142,7 @@ func (s *Sync) drawDriven(m *mover) {
 	if m.isMovedHere {
 		m.blend.Start(s.drawnAt, at)
 	} else {
-		at = m.blend.Draw(s.drawnAt, at, m.isHandOver, m.Parent != "")
+		at = m.blend.Draw(s.drawnAt, at, m.Parent, m.isHandOver)
 	}
 	m.public.Shown = sampling.Shown{State: at, Parent: m.Parent, Time: s.st.Now.Room}
 	m.unblended = sampling.Shown{State: m.State, Parent: m.Parent}

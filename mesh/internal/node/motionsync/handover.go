@@ -15,15 +15,24 @@ import (
 // handOver is what a mover last saw of its standing.
 type handOver struct {
 	granted state.Authority
-	// place is a portable's by its record. isRecordNews says that the record has come from a save, or has replaced another history.
-	place        portable.Place
+	// recorded is a portable's state by its record. isRecordNews says that the record has come from a save, or has replaced another history.
+	recorded     portable.State
 	isRecordNews bool
+	// isAsRecorded says that nothing has moved it since it was put where its record has it.
+	isAsRecorded bool
+	// heardAt is when it was last sampled or moved, and heardPace that of the sample.
+	heardAt   time.Duration
+	heardPace sampling.Pace
 	// isMovedHere says that this node's game has moved it since it took over.
 	isMovedHere bool
 }
 
-// sampleLife is how long a sample at rest counts for more than a place that is written later.
-const sampleLife = time.Second
+const (
+	// sampleLife is how long a sample counts for more than a place that is written later.
+	sampleLife = time.Second
+	// sampleTimeout is how long past its interval it counts at all. Whoever moves an entity samples it more often, even at rest.
+	sampleTimeout = 5 * time.Second
+)
 
 // follow brings a mover up to date with its standing.
 func (s *Sync) follow(m *mover, as standing) {
@@ -31,7 +40,7 @@ func (s *Sync) follow(m *mover, as standing) {
 	wasDriven, wasGranted := m.driven, m.granted
 	m.granted = as.granted
 	s.readdress(m, as.address)
-	switch isDriven := as.assumed.Peer == self; {
+	switch isDriven := as.sender.Peer == self; {
 	case isDriven && !wasDriven:
 		s.takeOver(m)
 	case wasDriven && !isDriven:
@@ -40,18 +49,27 @@ func (s *Sync) follow(m *mover, as standing) {
 	if as.granted.Peer == self && wasGranted.Peer != self {
 		m.track, m.trackedFrom = sampling.Track{}, self
 	}
-	if p := as.portable; p != nil {
-		hasReturned := as.granted.Turn != wasGranted.Turn && !(wasDriven && m.driven)
-		if p.State().Authority.IsZero() && as.assumed == as.granted && (hasReturned || m.isRecordNews || s.isOutdatedBy(m, p)) {
-			s.adoptRecord(m, p)
-		}
-		m.place, m.isRecordNews = p.State().Place, false
+	p := as.portable
+	if p == nil {
+		return
 	}
+	hasReturned := as.granted.Turn != wasGranted.Turn && !(wasDriven && m.driven)
+	isRecordRight := p.State().Authority.IsZero() && (hasReturned || m.isRecordNews)
+	if as.assumed == as.granted && (isRecordRight || !wasDriven && s.isOutdated(m, p)) {
+		s.adoptRecord(m, p)
+	}
+	m.recorded, m.isRecordNews = p.State(), false
 }
 
-// isOutdatedBy reports whether a place has been written that no sample has told of.
-func (s *Sync) isOutdatedBy(m *mover, p *state.Portable) bool {
-	return !m.driven && p.State().Place != m.place && m.Vel == motion.Vec{} && s.st.Now.Local > m.at+sampleLife
+// isOutdated reports whether a portable's record knows better than its last sample.
+func (s *Sync) isOutdated(m *mover, p *state.Portable) bool {
+	record, age := p.State(), s.st.Now.Local-m.heardAt
+	if isCarried := m.Parent == sampling.Avatar && m.trackedFrom == p.Holder; isCarried || age < sampleLife || m.isAsRecorded && record.Place == m.recorded.Place {
+		return false
+	}
+	// A far one that is sampled slowly is better extrapolated than put at a checkpoint.
+	isNews := record.Place != m.recorded.Place && (m.Vel == motion.Vec{} || record.Hop != m.recorded.Hop)
+	return isNews || age > sampleTimeout+m.heardPace.EntityInterval(m.ceiling)
 }
 
 // readdress has every viewer sent a fresh sample, since those under the last address may no longer count.
@@ -128,7 +146,7 @@ func (s *Sync) adoptRecord(m *mover, p *state.Portable) {
 	if place.Parent != "" {
 		m.State, m.Parent = place.Offset, place.Parent
 	}
-	m.place = p.State().Place
+	m.recorded, m.isAsRecorded = p.State(), true
 	m.track, m.isHandOver, m.isMovedHere = sampling.Track{}, true, false
 	s.publish(m)
 }

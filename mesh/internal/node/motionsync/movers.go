@@ -55,23 +55,28 @@ func (a address) isSeenBy(p *state.Peer) bool { return p.IsMember(a.zone) || p.I
 // standing is what the node's tables say of an entity that can be moved.
 type standing struct {
 	address
-	// granted is whose samples count, and assumed who this node takes to be moving it.
-	granted, assumed state.Authority
-	portable         *state.Portable
+	// granted is whose samples count, and assumed who this node takes to be moving it. The sender
+	// is that too, except that a node goes on sampling what it has handed back until that is granted.
+	granted, assumed, sender state.Authority
+	portable                 *state.Portable
 }
 
 func (s *Sync) portableStanding(p *state.Portable) (_ standing, exists bool) {
 	if p == nil {
 		return standing{}, false
 	}
-	at := address{zone: p.Zone, onward: p.Onward, key: p.Key, tag: p.Assumed.Turn}
-	return standing{address: at, granted: p.Granted, assumed: p.Assumed, portable: p}, p.Exists()
+	sender := p.Assumed
+	if p.Granted.Peer == s.st.Self.ID && p.Assumed.Peer != s.st.Self.ID {
+		sender = p.Granted
+	}
+	at := address{zone: p.Zone, onward: p.Onward, key: p.Key, tag: sender.Turn}
+	return standing{address: at, granted: p.Granted, assumed: p.Assumed, sender: sender, portable: p}, p.Exists()
 }
 
 func (s *Sync) fixedStanding(id string, key state.EntityKey) (_ standing, exists bool) {
 	host := state.Authority{Peer: s.st.Host(key.Zone)}
 	at := address{zone: key.Zone, onward: zone.None, tag: key.Tag}
-	return standing{address: at, granted: host, assumed: host}, id != "" && s.st.Tagged(key) == id
+	return standing{address: at, granted: host, assumed: host, sender: host}, id != "" && s.st.Tagged(key) == id
 }
 
 // standingOf returns that of any entity in the node's zones.
@@ -155,7 +160,7 @@ func (s *Sync) MoveEntity(id string, to motion.State, parent string, teleport bo
 		return errTooManyMovers
 	}
 	s.follow(m, as)
-	m.isMovedHere = true
+	m.isMovedHere, m.isAsRecorded, m.heardAt = true, false, s.st.Now.Local
 	if isJolt := m.set(s.st.Now.Local, to, parent, teleport); isJolt {
 		s.makeUrgent(m)
 	}
@@ -277,6 +282,7 @@ func (s *Sync) track(m *mover, r *received) {
 		s.st.Drop(stats.Stale)
 		return
 	}
+	m.isAsRecorded, m.heardAt, m.heardPace = false, r.at, r.Pace
 	if !m.driven {
 		m.Subject, _ = m.track.Latest()
 		m.at = r.at

@@ -98,7 +98,7 @@ func (s *Sync) takeFirst(r received, in zone.Index) {
 	}
 	if _, isTracked := m.track.Latest(); !isTracked {
 		m.State, m.Parent, m.at = r.State, r.Parent, r.at
-		m.isRecordNews = false
+		m.isRecordNews, m.isAsRecorded, m.heardAt = false, false, r.at
 		s.publish(m)
 	}
 }
