@@ -159,7 +159,11 @@ type botState struct {
 		Name, Peer, Zone, Path string
 		X, Y                   float64
 	}
-	Entities map[string]map[string]json.RawMessage
+	Entities  map[string]map[string]json.RawMessage
+	Portables map[string]struct {
+		X, Y         float64
+		Zone, Holder string
+	}
 }
 
 func (s botState) has(entity, attribute, value string) bool {

@@ -31,6 +31,7 @@
 // stop, but the game never sees that: there are no callbacks, and the players,
 // entities and hosts that it reads change only in [Session.Update].
 //
+// To pick things up and to stand on them, see [Session.Grab] and [Session.Ride].
 // To find a game and to keep order in it, see [ListRooms], [Config.Quick] and [Session.Lobby].
 //
 // Package world describes zones and entities, package signal brokers the

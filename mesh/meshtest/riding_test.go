@@ -153,10 +153,10 @@ func TestRidersStayWhereTheyWereWhenTheirParentIsDespawned(t *testing.T) {
 
 func TestPhysicsSavesSamplesAndShowsAJumpNoWorse(t *testing.T) {
 	floor := motion.Box{Min: motion.Vec{X: -100, Y: hall.Y}, Max: motion.Vec{X: 100, Y: hall.Y + 1}}
+	physics := &motion.Physics{Gravity: motion.Vec{Y: jumpGravity}, Walls: []motion.Box{floor}}
 	var bytes, offs [2]float64
-	for i, physics := range []*motion.Physics{nil, {Gravity: motion.Vec{Y: jumpGravity}, Walls: []motion.Box{floor}}} {
+	for i, policy := range []motion.Policy{{}, {Physics: physics}} {
 		s, j := newStory(t, roundTrip100(0)), newJumper()
-		policy := motion.Policy{Physics: physics}
 		ada := s.scripted(mesh.Config{Name: "ada", Motion: policy}, j.move)
 		bo := s.arrive(Account{}, mesh.Config{Name: "bo", Motion: policy}, hall)
 		frames := 0.0

@@ -13,6 +13,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
 )
 
 // This file is a portable's journey across a border: a transfer whose parcel is the entity itself.
@@ -28,10 +29,28 @@ const (
 // beginJourneys takes the departures that are due.
 func (es *Escrows) beginJourneys() {
 	for _, departure := range es.st.Departures {
-		if z := es.zones.Get(departure.From); z != nil && es.mayDepart(z, departure) {
+		switch z := es.zones.Get(departure.From); {
+		case z == nil:
+		case departure.To == zone.None:
+			es.recall(z, departure.Entity)
+		case es.mayDepart(z, departure):
 			es.depart(z, departure)
 		}
 	}
+}
+
+// recall revives a stub that leads nowhere. If the portable has gone on from there, that copy will absorb this one.
+func (es *Escrows) recall(z *depot, id string) {
+	stub, tip := z.Replica.Trail(id), z.Replica.Ledger.Tip()
+	if z.MayAddEntry() && stub.HasNowhereToGo() && tip == z.Replica.Ledger.Confirmed && !hasOpenEscrow(tip, id) {
+		d := es.st.Draft(z.Zone)
+		d.Written = []*entity.Record{revived(stub.Record)}
+		_ = es.st.AddEntry(z.Zone, d, entity.InputID{}) // in a full zone it is tried again
+	}
+}
+
+func hasOpenEscrow(s *ledger.Snapshot, source string) bool {
+	return slices.ContainsFunc(s.Escrows, func(e ledger.Escrow) bool { return e.Source == source && e.IsOpen() })
 }
 
 // mayDepart waits until the journey is likely to be quick, since inputs to the portable wait for its end.
@@ -48,7 +67,7 @@ func (es *Escrows) mayDepart(z *depot, departure state.Departure) bool {
 	}
 	// A refund must find it here, and so must the answer to an output.
 	tip, record := z.Replica.Ledger.Tip(), z.Replica.Get(id)
-	hasEscrow := slices.ContainsFunc(tip.Escrows, func(e ledger.Escrow) bool { return e.Source == id && e.IsOpen() })
+	hasEscrow := hasOpenEscrow(tip, id)
 	if record != nil && record.Portable.HasLeft() {
 		isCurrent := z.Replica.Trail(id).Record == record && tip == z.Replica.Ledger.Confirmed
 		return !hasEscrow && (isCurrent || z.Replica.HasYetToLeave(record))

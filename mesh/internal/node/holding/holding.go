@@ -99,7 +99,7 @@ func (h *Holding) list() {
 	isListed := make(map[string]bool, h.items.Len())
 	for _, z := range h.st.Zones.Values() {
 		for _, id := range z.Replica.Portables() {
-			if own := z.Replica.Trail(id); own.Def != nil && z.Replica.HasYetToLeave(own.Record) {
+			if own := z.Replica.Trail(id); own.Def != nil && (z.Replica.HasYetToLeave(own.Record) || own.HasNowhereToGo()) {
 				h.strays = append(h.strays, state.Departure{Entity: id, From: own.Zone, To: own.Onward})
 			}
 			latest, isKnown := h.st.Trace(id)

@@ -32,6 +32,11 @@ func (t Trail) Hop() uint32 { return hopOf(t.Record) }
 // IsOnItsWay reports whether the portable has left a zone, and isn't known to have arrived.
 func (t Trail) IsOnItsWay() bool { return t.Onward != zone.None }
 
+// HasNowhereToGo reports whether the portable has left for a zone that an edit of the map has since removed or renamed.
+func (t Trail) HasNowhereToGo() bool {
+	return t.Record != nil && t.Record.Portable.HasLeft() && t.Onward == zone.None
+}
+
 // Exists reports whether the portable hasn't been despawned.
 func (t Trail) Exists() bool { return t.Record == nil || !t.Record.Gone || t.Record.Portable.HasLeft() }
 
@@ -161,7 +166,7 @@ type Authority struct {
 	Turn uint16
 }
 
-// Departure is a portable that should cross a border.
+// Departure is a portable that should cross a border. With a To of zone.None, it should come back.
 type Departure struct {
 	Entity   string
 	From, To zone.Index

@@ -113,6 +113,7 @@ func TestControlMessagesMatchTheVectors(t *testing.T) {
 	optional := map[string][]byte{"profile": {0}, "presence": {0, 0}, "pull": nobody, "pull-keep": nobody, "pull-download": nobody}
 	written := messages()
 	maps.Copy(written, ledgerMessages())
+	maps.Copy(written, portableMessages())
 	for name, m := range written {
 		want := all[name]
 		if got := Append(nil, m); !bytes.Equal(got, want) {
@@ -153,6 +154,9 @@ func TestFramesMatchTheVectorsAndUnknownOnesAreSteppedOver(t *testing.T) {
 		{"tally", AppendTally(nil, 300), Frame{Kind: FrameTally, Tally: 300}},
 		{"unreliable", AppendGame(nil, &game), Frame{Kind: FrameGame, Game: game}},
 		{"carried-frame", AppendCarried(nil, &carried), Frame{Kind: FrameCarried, Carried: carried}},
+		{"portable", AppendPortable(nil, KeyOf("a")), Frame{Kind: FramePortable, Key: KeyOf("a")}},
+		{"rider", AppendRider(nil, "b"), Frame{Kind: FrameRider, Parent: "b"}},
+		{"carried-by-sender", AppendRider(nil, sampling.Avatar), Frame{Kind: FrameRider, Parent: sampling.Avatar}},
 	}
 	for _, f := range frames {
 		if err != nil || !bytes.Equal(f.encoded, all[f.name]) {
