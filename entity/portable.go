@@ -31,9 +31,10 @@ func (d *Def) handler(in Input, h Host) (Handler, error) {
 		if err != nil {
 			return err
 		}
+		isNewHolder := in.Name == portable.Grab && tx.Holder() != granted.Holder
 		tx.record.Portable = granted
 		tx.in.Arg = ""
-		if in.Name != portable.Grab || d.Class.Grab == nil {
+		if !isNewHolder || d.Class.Grab == nil {
 			return nil
 		}
 		return d.Class.Grab(tx)

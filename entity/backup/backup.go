@@ -89,6 +89,7 @@ func (s *Save) Import(ctx context.Context, store entity.ListingStore, room entit
 // lacks return to their defaults, or are despawned. If it is interrupted, call it again.
 //
 // Each record is stamped as written now, so it also beats the copies in players' own stores.
+// The exception is a portable that isn't Confirmed, and that such a store has further along its travels.
 func (s *Save) Replace(ctx context.Context, store entity.ListingStore, room entity.Room, now time.Time) error {
 	stored, err := list(ctx, store, room)
 	if err != nil {

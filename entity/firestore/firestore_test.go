@@ -69,6 +69,7 @@ func TestFirestoreSaves(t *testing.T) {
 	t.Run("an owner plays with both releases", e.bothReleases)
 	t.Run("a group is saved whole", e.groups)
 	t.Run("a pack follows its player", e.packs)
+	t.Run("a portable is loaded once, where it was left", e.portables)
 	t.Run("damage", e.damage)
 	t.Run("earlier stamps", e.earlierStamps)
 }

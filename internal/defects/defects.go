@@ -273,4 +273,32 @@ var defects = []defect{
 		wrong: "false",
 		test:  "TestAnOfferThatComesAfterItsParcelIsForgottenIsTurnedAway",
 	},
+	{
+		name:  "grab-ignores-the-holder",
+		file:  "internal/portable/claim.go",
+		right: "case !s.Holder.IsZero() && s.Holder != from:",
+		wrong: "case false:",
+		game:  "carry",
+	},
+	{
+		name:  "source-keeps-its-copy",
+		file:  node + "escrow/source.go",
+		right: "if verdict == wire.ParcelRefused && e.IsJourney() {",
+		wrong: "if e.IsJourney() {",
+		game:  "carry",
+	},
+	{
+		name:  "target-drops-the-traveller",
+		file:  node + "escrow/journey.go",
+		right: "d.Written = []*entity.Record{r}",
+		wrong: "",
+		game:  "carry",
+	},
+	{
+		name:  "rider-sent-in-the-world",
+		file:  node + "motionsync/riding.go",
+		right: `if subject.Parent == "" || s.canDraw(f, subject.Parent) {`,
+		wrong: `if subject.Parent == "" {`,
+		game:  "carry",
+	},
 }

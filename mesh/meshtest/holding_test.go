@@ -375,3 +375,50 @@ func TestAPortableIsLoadedOnceWhereItWasLeft(t *testing.T) {
 		}
 	}
 }
+
+func TestAPortableThatIsSpawnedInAnotherZoneGoesThere(t *testing.T) {
+	put := func(tx *entity.Tx) error {
+		tx.Reply(entity.Data(tx.Spawn(entity.Spawn{Class: "relic", Pos: yard})))
+		return nil
+	}
+	for _, maker := range []string{"catapult", entity.OfPlayer("ada")} {
+		s := newStory(t, withPortables, func(spec *world.Spec, _ *Options) {
+			spec.Classes = append(spec.Classes, &entity.Class{Name: "maker", Confirmed: true, Inputs: map[string]entity.Handler{"Put": put}})
+			spec.Entities = append(spec.Entities, world.Entity{ID: "catapult", Class: "maker", Pos: hall})
+			spec.Players = world.Players{Class: "maker"}
+		})
+		ada := s.arrive(Account{Player: "ada"}, mesh.Config{Name: "ada"}, hall)
+		s.settle()
+		cy := s.enter("cy", yard)
+		id, err := entity.As[string](ada.result(ada.send(maker, "Put", "")).Reply)
+		must(t, err)
+		s.Run(10 * time.Second)
+		s.expectPortable(id, "yard", yard, nil, cy)
+	}
+}
+
+func TestAGrabHandlerRunsOnceForEachHolder(t *testing.T) {
+	s := newStory(t, withPortables, func(spec *world.Spec, _ *Options) {
+		count := func(tx *entity.Tx) error {
+			tx.Set("grabs", entity.Int(tx.Int("grabs")+1))
+			return nil
+		}
+		spec.Classes = append(spec.Classes, &entity.Class{Name: "flag", Portable: true, Attributes: entity.Attributes{"grabs": entity.Int(0)}, Grab: count})
+		spec.Entities = append(spec.Entities, world.Entity{ID: "flag", Class: "flag", Pos: hall})
+	})
+	ada := s.enter("ada", hall)
+	ada.pickUp("flag")
+	ada.pickUp("flag")
+	s.expect("flag", "grabs", entity.Int(1), ada)
+}
+
+func TestNobodyHoldsWhatHasBeenDespawned(t *testing.T) {
+	s := newStory(t, withPortables)
+	ada, bo := s.enter("ada", hall), s.enter("bo", hall)
+	ada.pickUp("bomb")
+	ada.does("bomb", "Smash", "")
+	s.Run(time.Second)
+	if e := bo.Entity("bomb"); e.Exists || !e.Holder.ID.IsZero() {
+		t.Errorf("the bomb is %+v", e)
+	}
+}

@@ -22,6 +22,9 @@ func TestTheSimulatedScenariosMeetTheirBars(t *testing.T) {
 		if s.Name == "trade" {
 			s.Run = func(ctx context.Context) (Metrics, error) { return tradeOver(ctx, 5) }
 		}
+		if s.Name == "carry" {
+			s.Run = func(context.Context) (Metrics, error) { return carryFor(carryTime / 4) }
+		}
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			metrics, err := s.Run(t.Context())

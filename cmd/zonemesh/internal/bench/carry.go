@@ -49,7 +49,9 @@ type shownThing struct {
 	hasAuthority bool
 }
 
-func carry(context.Context) (m Metrics, err error) {
+func carry(context.Context) (Metrics, error) { return carryFor(carryTime) }
+
+func carryFor(length time.Duration) (m Metrics, err error) {
 	w, err := warehouse.World(carriedThings)
 	if err != nil {
 		return nil, err
@@ -73,15 +75,15 @@ func carry(context.Context) (m Metrics, err error) {
 	for _, c := range all {
 		c.IsIdle, c.IsBecalmed = false, false
 	}
-	sim.Run(carryTime)
+	sim.Run(length)
 	if len(watch.jumps) == 0 {
 		return nil, fmt.Errorf("%d grabs led to no hand-over", watch.grabs)
 	}
-	m.add("grabs", float64(watch.grabs)).atLeast(200)
+	m.add("grabs", float64(watch.grabs)).atLeast(100 * length.Minutes())
 	m.add("grabs_shown_late", float64(watch.lateGrabs)).atMost(0).Baseline = "not in the grabber's own frame"
 	m.add("races_lost", float64(watch.lostRaces))
 	m.add("two_holders", float64(watch.twoHolders)).atMost(0)
-	m.add("crossings", float64(sim.Audit().Journeys)).atLeast(50)
+	m.add("crossings", float64(sim.Audit().Journeys)).atLeast(25 * length.Minutes())
 	m.add("jump_max_cm", 100*quantile(watch.jumps, 1)).atMost(25)
 	m.add("jump_p999_cm", 100*quantile(watch.jumps, 0.999))
 	m.add("jump_anywhere_max_cm", 100*watch.longestStep).Baseline = "hand-over or not"

@@ -170,6 +170,8 @@ func (c *carrying) finish(network netem.Conditions) error {
 
 // checkRider has a player stand on the raft as it sails, and the others look at it.
 func (c *carrying) checkRider() error {
+	// A line that is too thin for its zone carries no samples to judge.
+	c.sim.Run(max(c.thinUntil-c.sim.Elapsed(), 0))
 	rider := c.running()[0]
 	offset := motion.Vec{X: 1.5, Y: -1}
 	c.workers[rider].Board(motion.State{Pos: offset}, time.Hour)

@@ -87,11 +87,13 @@ type run struct {
 	// stores is those that players may be given, and is empty in a quarter of the runs.
 	stores []*meshtest.Store
 	// gentle runs have only the faults that can't split a zone.
-	gentle   bool
-	playing  bool
-	counters map[string]*books
-	tally    Tally
-	errs     []error
+	gentle  bool
+	playing bool
+	// thinUntil is when the last thin line ends. Healing doesn't cut those short.
+	thinUntil time.Duration
+	counters  map[string]*books
+	tally     Tally
+	errs      []error
 }
 
 func newRun(seed, stream uint64, log *slog.Logger) *run {

@@ -49,6 +49,18 @@ func TestTheFirstSeedsOfTrade(t *testing.T) {
 	}
 }
 
+func TestTheFirstSeedsOfCarry(t *testing.T) {
+	t.Parallel()
+	seeds := uint64(20)
+	if testing.Short() {
+		seeds = 2
+	}
+	total := playFirst(t, "carry", seeds)
+	if n := int(seeds); total.Grabs < 3*n || total.Journeys < n || total.ExemptWarehouses > n/2 {
+		t.Errorf("%d seeds came to only %+v", seeds, total)
+	}
+}
+
 func TestEverySeedThatEverFailed(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a long simulation")

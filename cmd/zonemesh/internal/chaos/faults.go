@@ -15,6 +15,7 @@ func (r *run) thinLine(p *player) {
 	r.note("fault", "kind", "thin", "who", p.name, "lasts", lasts, "bits", line.Uplink, "buffer", line.Buffer)
 	r.tally.Faults++
 	r.setLine(p, line)
+	r.thinUntil = max(r.thinUntil, r.sim.Elapsed()+lasts)
 	r.sim.After(lasts, func() { r.setLine(p, netem.Conditions{}) })
 }
 

@@ -146,7 +146,9 @@ func (es *Escrows) admit(z *depot, d *ledger.Draft, o offer) error {
 	if !z.Replica.FitLedger([]*entity.Record{r}) {
 		return errUnwelcome
 	}
-	isAsRecent := func(held *entity.Record) bool { return held != nil && held.Portable.Hops() >= o.Traveller.Portable.Hop }
+	isAsRecent := func(held *entity.Record) bool {
+		return held != nil && held.Portable.Hops() >= o.Traveller.Portable.Hop && !es.winsSwap(o, held)
+	}
 	if isAsRecent(z.Replica.Get(r.ID)) || isAsRecent(z.Replica.Ledger.Tip().Get(r.ID)) || r.Expired(es.st.Now.Room) {
 		return nil
 	}
@@ -159,6 +161,19 @@ func (es *Escrows) admit(z *depot, d *ledger.Draft, o offer) error {
 		}
 	}
 	return nil
+}
+
+// winsSwap is for two equal copies that have each left for the other's zone. If both were absorbed, none would be left.
+// That comes of moving a portable's start in the map, which takes its latest record along, so the copy from there wins.
+func (es *Escrows) winsSwap(o offer, held *entity.Record) bool {
+	from, to := held.Portable.Onward, o.Traveller.Portable.Onward
+	if held.Portable.Hop != o.Traveller.Portable.Hop {
+		return false
+	}
+	if d := es.st.World.Entity(held.ID); d != nil && (d.Zone == from || d.Zone == to) {
+		return d.Zone == from
+	}
+	return from < to
 }
 
 // takeBack adds a traveller that was refused to a draft.

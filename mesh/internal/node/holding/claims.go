@@ -13,8 +13,12 @@ import (
 
 // This file is the side of a peer who grabs, throws and touches.
 
-// maxUnanswered limits the claims on one portable that are on their way.
-const maxUnanswered = 16
+const (
+	// maxUnanswered limits the claims on one portable that are on their way.
+	maxUnanswered = 16
+	// dropInterval is the least time between a drop and its repeat.
+	dropInterval = time.Second
+)
 
 // Why a claim isn't made.
 var (
@@ -27,6 +31,8 @@ type intent struct {
 	unanswered   int
 	holds, moves bool
 	claimedAt    time.Duration
+	// hasDropped is set from a drop until the next grab.
+	hasDropped bool
 }
 
 func (h *Holding) find(id string) (*item, error) {
@@ -76,7 +82,8 @@ func (h *Holding) Touch(id string) error {
 func (h *Holding) claim(it *item, name string, holds, moves bool) *state.Claim {
 	seen := it.State()
 	c := &state.Claim{Entity: it.Def, Zone: it.Destination(), Name: name, Arg: wire.EncodeClaim(portable.Claim{Grabs: seen.Grabs, Turn: seen.Turn, Place: h.placeOf(it)})}
-	it.intent = intent{unanswered: it.unanswered + 1, holds: holds, moves: moves, claimedAt: h.st.Now.Local}
+	hasDropped := name == portable.Drop || it.hasDropped && name != portable.Grab
+	it.intent = intent{unanswered: it.unanswered + 1, holds: holds, moves: moves, claimedAt: h.st.Now.Local, hasDropped: hasDropped}
 	h.assume(it)
 	h.st.Post(c)
 	h.st.ReviewNow()
@@ -87,7 +94,7 @@ func (h *Holding) claim(it *item, name string, holds, moves bool) *state.Claim {
 func (h *Holding) assume(it *item) {
 	self, granted := h.st.Self.ID, it.State()
 	it.Assumed, it.Holder = it.Granted, peer.ID{}
-	if it.Granted.Peer == granted.Holder {
+	if it.Granted.Peer == granted.Holder && it.Exists() {
 		it.Holder = granted.Holder
 	}
 	isAnothers := !it.Holder.IsZero() && it.Holder != self
@@ -111,6 +118,14 @@ func (h *Holding) hasOwnAuthority(it *item) bool {
 		return it.moves
 	}
 	return it.Exists() && it.State().Authority == h.st.Self.ID
+}
+
+// repeatLostDrop is for a drop that has expired, or been rolled back. The game gets no result for one, so it can't repeat it itself.
+func (h *Holding) repeatLostDrop(it *item) {
+	isLost := it.hasDropped && it.unanswered == 0 && it.Exists() && it.Holder == h.st.Self.ID
+	if isLost && h.st.Reached(it.claimedAt+dropInterval, "holding: drop again") {
+		h.claim(it, portable.Drop, false, true)
+	}
 }
 
 // returnIfAtRest hands a portable back to its host.

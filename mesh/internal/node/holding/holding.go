@@ -79,6 +79,7 @@ func (h *Holding) Review() {
 	}
 	for _, it := range h.items.Values() {
 		h.assign(it)
+		h.repeatLostDrop(it)
 		h.returnIfAtRest(it)
 	}
 	h.stayForPortables()
@@ -99,7 +100,7 @@ func (h *Holding) list() {
 	isListed := make(map[string]bool, h.items.Len())
 	for _, z := range h.st.Zones.Values() {
 		for _, id := range z.Replica.Portables() {
-			if own := z.Replica.Trail(id); own.Def != nil && (z.Replica.HasYetToLeave(own.Record) || own.HasNowhereToGo()) {
+			if own := z.Replica.Trail(id); own.Def != nil && (own.HasNowhereToGo() || z.Replica.HasYetToLeave(own.Record)) {
 				h.strays = append(h.strays, state.Departure{Entity: id, From: own.Zone, To: own.Onward})
 			}
 			latest, isKnown := h.st.Trace(id)
@@ -139,7 +140,8 @@ func (h *Holding) isInSight(t state.Trail) bool {
 		return true
 	}
 	it := h.items.Get(t.Def.ID)
-	return it != nil && (h.st.Zones.Get(t.Onward) != nil || it.Assumed.Peer == h.st.Self.ID)
+	hasBeenShown := it != nil && (it.LyingAt != nil || h.st.Movers[t.Def.ID] != nil)
+	return hasBeenShown && (h.st.Zones.Get(t.Onward) != nil || it.Assumed.Peer == h.st.Self.ID)
 }
 
 // noteIfStray is for a zone's copy of a portable that has a later one elsewhere. That takes a

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/portable"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
@@ -124,7 +125,8 @@ func (h *Holding) destination(it *item) zone.Index {
 	switch m := h.st.Movers[it.Def.ID]; {
 	case it.IsOnItsWay():
 		return it.Onward
-	case h.st.World.Zone(it.Zone).Area.IsZero() || m == nil && it.State().Place.Pos == it.Def.Pos:
+	case h.isPinnedByMap(it):
+	case h.st.IsPrivate(it.Zone): // its stub would go with the player to other rooms, and set out again in each
 	case m != nil && m.Parent == sampling.Avatar:
 		to = h.zoneOfCarrier(it)
 	case m != nil && m.Parent != "":
@@ -136,6 +138,12 @@ func (h *Holding) destination(it *item) zone.Index {
 		return it.Zone
 	}
 	return to
+}
+
+// isPinnedByMap reports whether a placed portable is in a room-wide zone, or has yet to be moved from where the map has it.
+func (h *Holding) isPinnedByMap(it *item) bool {
+	isUnmoved := h.st.Movers[it.Def.ID] == nil && it.State().Place.Pos == it.Def.Pos
+	return !entity.Spawned(it.Def.ID) && (isUnmoved || h.st.World.Zone(it.Zone).Area.IsZero())
 }
 
 func (h *Holding) zoneOfCarrier(it *item) zone.Index {
@@ -151,8 +159,9 @@ func (h *Holding) zoneOfCarrier(it *item) zone.Index {
 // zoneAt lags as a player's zone does, so that what rolls along a border doesn't cross it again and again.
 func (h *Holding) zoneAt(it *item, pos motion.Vec) zone.Index {
 	w := h.st.World
-	outside := w.Zone(it.Zone).Area.Distance(pos) / w.UnitsPerMetre()
-	if outside > borderSlack || outside > stillDistance && it.isAtRest(h.st.Now.Local) && it.Holder.IsZero() {
+	area := w.Zone(it.Zone).Area
+	outside := area.Distance(pos) / w.UnitsPerMetre()
+	if area.IsZero() || outside > borderSlack || outside > stillDistance && it.isAtRest(h.st.Now.Local) && it.Holder.IsZero() {
 		return w.Locate(pos)
 	}
 	return it.Zone
