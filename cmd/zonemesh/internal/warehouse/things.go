@@ -13,6 +13,8 @@ const (
 	friction, raftSpeed = 8, 2
 	// A thing that comes within knockDistance of another hands it half of its velocity.
 	knockDistance = 0.5
+	// longestLever is the furthest that a thing is held in the worker's frame, which turns with the raft.
+	longestLever = 3
 )
 
 // carry pulls the thing that the worker holds to its hand, and now and then adds to its count.
@@ -21,8 +23,12 @@ func (w *Worker) carry(s *mesh.Session) {
 		return
 	}
 	if !w.isCarrying {
-		// Until it is near, it mustn't swing round as the worker turns.
 		thing, body := s.Entity(w.held), w.inWorld(s)
+		if thing.Pos.Dist(body.Pos) > longestLever {
+			w.reelIn(s, thing, body.Pos)
+			return
+		}
+		// Until it is near, it mustn't swing round as the worker turns.
 		thing.Pos = thing.Pos.Add(body.Vel.Scale(w.Frame.Seconds()))
 		w.offset = thing.RelativeTo(body)
 		w.isCarrying = w.offset.Pos.Len() < reach
@@ -36,6 +42,14 @@ func (w *Worker) carry(s *mesh.Session) {
 			w.OnInput(w.held, result)
 		}
 	}
+}
+
+// reelIn is for a grab that was granted after the thing had flown on. It moves in the world's frame.
+func (w *Worker) reelIn(s *mesh.Session, thing mesh.Entity, to motion.Vec) {
+	way := to.Sub(thing.Pos)
+	thing.Vel = way.Scale(pullSpeed / way.Len())
+	thing.Pos = thing.Pos.Add(thing.Vel.Scale(w.Frame.Seconds()))
+	_ = s.MoveEntity(w.held, thing.State)
 }
 
 func (w *Worker) inWorld(s *mesh.Session) motion.State {
