@@ -198,8 +198,8 @@ var defects = []defect{
 	{
 		name:  "replay-has-a-second-result",
 		file:  node + "inputs/inputs.go",
-		right: "if !r.isReplay {",
-		wrong: "if true {",
+		right: "if !r.isReplay && !r.isSilent() {",
+		wrong: "if !r.isSilent() {",
 	},
 	{
 		name:  "banned-ticket-links",
