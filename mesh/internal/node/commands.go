@@ -251,3 +251,6 @@ func (n *Node) sendGame(to []*state.Peer, m wire.Game, reliable bool) error {
 	n.st.Multicast(to, &m)
 	return nil
 }
+
+// HasPlacesToWrite reports whether a portable has stopped somewhere that this node has yet to write.
+func (n *Node) HasPlacesToWrite() bool { return n.holding.HasPlacesToWrite() }

@@ -54,6 +54,9 @@ func (p *Peer) unsettled() error {
 	if p.st.World.HasPortables() && p.st.HasInputs {
 		return errors.New("has had no answer to a claim on a portable")
 	}
+	if p.node.HasPlacesToWrite() {
+		return errors.New("has yet to write where a portable lies")
+	}
 	if p.st.HasReplays {
 		return errors.New("is sending inputs again")
 	}

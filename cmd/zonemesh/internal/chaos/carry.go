@@ -142,9 +142,8 @@ func (c *carrying) finish(network netem.Conditions) error {
 	for _, store := range c.stores {
 		store.SetFault(meshtest.StoreWorks)
 	}
-	if !c.hasOwner() {
-		c.join(true)
-	}
+	// A newcomer reads the store, which may have what one who was cut off wrote as they went.
+	c.join(true)
 	c.sim.Run(time.Second)
 	for _, p := range c.running() {
 		c.workers[p].IsIdle = true
@@ -297,8 +296,6 @@ func (c *carrying) checkSavedStock(want stock) error {
 		return err
 	}
 	found, err := c.awaitStocktaking(sim, []*player{{Peer: back, name: "the save"}})
-	// One who was cut off may have spawned a crate, and saved it as they quit.
-	maps.DeleteFunc(found, func(id string, _ mesh.Entity) bool { return entity.Spawned(id) && !want[id].Exists })
 	if err == nil {
 		err = found.differsFrom(want)
 	}

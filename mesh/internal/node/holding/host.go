@@ -99,6 +99,20 @@ func (h *Holding) isPlaceDue(it *item, place portable.Place) bool {
 	return it.isAtRest(now) || now >= it.unwrittenSince+checkpointInterval
 }
 
+// HasPlacesToWrite reports whether a portable has stopped somewhere that this host has yet to write.
+func (h *Holding) HasPlacesToWrite() bool {
+	for _, it := range h.items.Values() {
+		m := h.st.Movers[it.Def.ID]
+		hasStopped := m != nil && m.Latest.Vel == motion.Vec{} && it.Holder.IsZero()
+		z := h.st.Zones.Get(it.Zone)
+		isOwnToWrite := z.Writing() && it.Exists() && !z.Replica.IsInTransit(it.Def.ID)
+		if hasStopped && isOwnToWrite && !isSamePlace(h.placeOf(it), it.State().Place, h.st) {
+			return true
+		}
+	}
+	return false
+}
+
 func (h *Holding) mayAmend(z *state.Zone, it *item) bool {
 	return z.Writing() && !z.Contested && !z.Replica.IsInTransit(it.Def.ID) && (!it.Def.Class.Confirmed || z.MayAddEntry())
 }

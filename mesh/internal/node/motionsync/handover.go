@@ -54,9 +54,12 @@ func (s *Sync) follow(m *mover, as standing) {
 		return
 	}
 	hasReturned := as.granted.Turn != wasGranted.Turn && !(wasDriven && m.driven)
-	isRecordRight := p.State().Authority.IsZero() && (hasReturned || m.isRecordNews)
+	hasRecordMoved := p.State().Place != m.recorded.Place
+	isRecordRight := p.State().Authority.IsZero() && (hasReturned || m.isRecordNews || m.isAsRecorded && hasRecordMoved)
 	if as.assumed == as.granted && (isRecordRight || !wasDriven && s.isOutdated(m, p)) {
 		s.adoptRecord(m, p)
+	} else if hasRecordMoved {
+		m.isAsRecorded = false
 	}
 	m.recorded, m.isRecordNews = p.State(), false
 }
