@@ -266,7 +266,7 @@ func (p *Peer) Handed(o state.InputEnded) {
 		p.checkApplied(o.Zone, h, in, o.Input)
 	case wire.Refused:
 		p.checkRefused(h, in, o.Input)
-	case wire.Unknown, wire.Pending:
+	case wire.Unknown, wire.Pending, wire.Moved:
 	}
 }
 

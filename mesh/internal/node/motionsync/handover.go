@@ -53,7 +53,8 @@ func (s *Sync) follow(m *mover, as standing) {
 	if p == nil {
 		return
 	}
-	hasReturned := as.granted.Turn != wasGranted.Turn && !(wasDriven && m.driven)
+	hasStayedHere := wasDriven && m.driven
+	hasReturned := as.granted.Turn != wasGranted.Turn && !hasStayedHere
 	hasRecordMoved := p.State().Place != m.recorded.Place
 	isRecordRight := p.State().Authority.IsZero() && (hasReturned || m.isRecordNews || m.isAsRecorded && hasRecordMoved)
 	if as.assumed == as.granted && (isRecordRight || !wasDriven && s.isOutdated(m, p)) {

@@ -42,7 +42,8 @@ type prefix struct {
 func (p *prefix) take(frame *wire.Frame) {
 	if frame.Kind == wire.FramePortable {
 		p.key = frame.Key
-	} else if frame.Kind == wire.FrameRider {
+	}
+	if frame.Kind == wire.FrameRider {
 		p.parent = frame.Parent
 	}
 }
@@ -108,7 +109,7 @@ func (s *Sync) take(in *incoming, frame *wire.Frame) {
 	case wire.FrameSample:
 		s.takeSample(in, in.sample(frame, in.Peer, s.st.Now.Local))
 	case wire.FramePortable, wire.FrameRider:
-		in.prefix.take(frame)
+		in.take(frame)
 	case wire.FrameBeat:
 		if s.isNew(in, frame.Beat.Seq) && in.order == newest {
 			s.compare(in.Peer, frame.Beat.Seq, frame.Beat.Digest)
