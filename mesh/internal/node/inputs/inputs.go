@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
@@ -178,13 +179,22 @@ func (in *Inputs) endConfirmed(e state.LedgerConfirmed) {
 	q := in.queues.Get(e.Zone)
 	for i := 0; q != nil && i < len(q.requests); {
 		r := q.requests[i]
-		if id := in.idOf(r); e.Snapshot.HasApplied(r.Entity, id) {
+		if id := in.idOf(r); e.Snapshot.HasApplied(r.Entity, id) && !in.isPassage(e.Snapshot.Get(r.Entity)) {
 			r.reply = e.Snapshot.ReplyTo(id)
 			in.end(q, i, wire.Applied, "")
 		} else {
 			i++
 		}
 	}
+}
+
+// isPassage is for a ledger's record. A passage has receipts too, but a result must come behind the portable's own record.
+func (in *Inputs) isPassage(r *entity.Record) bool {
+	if r == nil || r.Portable == nil {
+		return false
+	}
+	class := filing.ClassOf(in.st.World, r)
+	return class != nil && !class.Confirmed
 }
 
 // idOf returns the ID that a record remembers a request by.
