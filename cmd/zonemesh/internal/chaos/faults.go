@@ -20,7 +20,10 @@ func (r *run) thinLine(p *player) {
 }
 
 func (r *run) setLine(p *player, line netem.Conditions) {
-	if err := p.SetNetwork(line); err != nil && p.Running() {
+	if !p.Running() {
+		return // a call would give a crashed peer's node another turn
+	}
+	if err := p.SetNetwork(line); err != nil {
 		r.fail("%s's line: %v", p.name, err)
 	}
 }
