@@ -295,6 +295,13 @@ var defects = []defect{
 		game:  "carry",
 	},
 	{
+		name:  "traveller-loses-its-receipts",
+		file:  node + "escrow/journey.go",
+		right: `r.Portable.Onward = ""`,
+		wrong: `r.Portable.Onward, r.Receipts = "", nil`,
+		game:  "carry",
+	},
+	{
 		name:  "rider-sent-in-the-world",
 		file:  node + "motionsync/riding.go",
 		right: `if subject.Parent == "" || s.canDraw(f, subject.Parent) {`,

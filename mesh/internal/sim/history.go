@@ -44,6 +44,9 @@ type history struct {
 type commit struct {
 	record *entity.Record
 	parent *commit
+	// madeFrom is the commit whose state it continues. That is its parent, unless it is a portable's
+	// passage: such a one has the state that left a zone, whatever it was written over.
+	madeFrom *commit
 	// writer is nil for a record that a store had before the simulation began.
 	writer *Peer
 	at     time.Duration
@@ -84,6 +87,14 @@ func (c *commit) descendsFrom(ancestor *commit) bool {
 		c = c.parent
 	}
 	return c == ancestor
+}
+
+// continues reports whether c's state was made from an earlier commit's, in whichever zone.
+func (c *commit) continues(earlier *commit) bool {
+	for c != nil && c != earlier && c.at >= earlier.at {
+		c = c.madeFrom
+	}
+	return c == earlier
 }
 
 // hasRootedAncestorAbove reports whether c was built on a rooted commit that beats another.
@@ -203,6 +214,15 @@ func (p *Peer) historyWith(z zone.Index, id string, in entity.InputID) *history 
 		}
 	}
 	return sentTo
+}
+
+// commitsOf returns those that have applied an input to an entity, in whichever zone.
+func (p *Peer) commitsOf(id string, in entity.InputID) []*commit {
+	commits := slices.Clip(p.history(id).byInput[in])
+	for _, h := range p.sim.visited[entityKey{p.roomKey(), id}] {
+		commits = append(commits, h.byInput[in]...)
+	}
+	return commits
 }
 
 // historyIn is historyOf for an entity that is about to get a commit in a zone.

@@ -113,6 +113,8 @@ func (p *Peer) entryAdded(e state.EntryAdded) {
 	for _, r := range e.Entry.Written {
 		if b.define(r).Class.Confirmed {
 			p.checkHolder(e.Zone, e.Base.Get(r.ID), r, e.Input)
+		} else if r.Portable.HasLeft() {
+			p.noteDeparture(e.Zone, r)
 		}
 	}
 	if e.Input == (entity.InputID{}) {

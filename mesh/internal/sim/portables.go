@@ -39,6 +39,35 @@ func (p *Peer) checkHolder(z zone.Index, before, after *entity.Record, in entity
 	}
 }
 
+// departureKey names one of a portable's crossings. Rival hosts may each begin it, from their own state.
+type departureKey struct {
+	entityKey
+	crossing uint32
+}
+
+func (p *Peer) departureKey(passage *entity.Record) departureKey {
+	return departureKey{entityKey{p.roomKey(), passage.ID}, (passage.Portable.Hops() + 1) / 2}
+}
+
+// noteDeparture remembers which commit p has made a stub of.
+func (p *Peer) noteDeparture(z zone.Index, stub *entity.Record) {
+	if left := p.holdings.current(p.historyOf(z, stub)); left != nil {
+		key := p.departureKey(stub)
+		p.sim.departures[key] = append(p.sim.departures[key], left)
+	}
+}
+
+// departureOf returns the commit whose state a passage should have. Receipts tell rivals apart.
+func (p *Peer) departureOf(passage *entity.Record) *commit {
+	rivals := p.sim.departures[p.departureKey(passage)]
+	for i, c := range slices.Backward(rivals) {
+		if i == 0 || slices.Equal(c.record.Receipts, passage.Receipts) {
+			return c
+		}
+	}
+	return nil
+}
+
 // checkCopies is for the portables that the entries up to a book's newly confirmed one have written.
 func (s *Sim) checkCopies(b *book, since *entry) {
 	if !b.world.HasPortables() {

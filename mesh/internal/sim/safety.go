@@ -29,6 +29,7 @@ type checker struct {
 	histories  map[entityKey]*history
 	written    map[zoneKey][]*history   // those that have a commit
 	visited    map[entityKey][]*history // a portable's, in zones other than its first
+	departures map[departureKey][]*commit
 	applied    []appliedInput
 	// rooted holds the zones that a store which roots the room has loaded since they were last empty.
 	rooted map[zoneKey]bool
@@ -62,13 +63,14 @@ type dossier struct {
 
 func newChecker() checker {
 	return checker{
-		histories: map[entityKey]*history{},
-		visited:   map[entityKey][]*history{},
-		written:   map[zoneKey][]*history{},
-		rooted:    map[zoneKey]bool{},
-		fired:     map[entity.InputID]time.Duration{},
-		books:     map[bookKey]*book{},
-		surplus:   map[*entity.Record]Goods{},
+		histories:  map[entityKey]*history{},
+		visited:    map[entityKey][]*history{},
+		written:    map[zoneKey][]*history{},
+		departures: map[departureKey][]*commit{},
+		rooted:     map[zoneKey]bool{},
+		fired:      map[entity.InputID]time.Duration{},
+		books:      map[bookKey]*book{},
+		surplus:    map[*entity.Record]Goods{},
 	}
 }
 
@@ -154,7 +156,10 @@ func (p *Peer) committed(z zone.Index, before, after *entity.Record, in entity.I
 		c.root = in.Root
 		c.isUnrooted = !s.rooted[zoneKey{p.roomKey(), z}]
 	}
-	if in == (entity.InputID{}) && before.Portable.Hops() == after.Portable.Hops() {
+	c.madeFrom = c.parent
+	if before.Portable.Hops() != after.Portable.Hops() {
+		c.madeFrom = p.departureOf(after)
+	} else if in == (entity.InputID{}) {
 		p.checkRelease(z, before, after)
 	}
 	p.checkHolder(z, before, after, in)
@@ -174,11 +179,11 @@ func (p *Peer) committed(z zone.Index, before, after *entity.Record, in entity.I
 // checkInput checks a commit that applied an input.
 func (p *Peer) checkInput(h *history, c *commit, in entity.InputID) {
 	s := p.sim
-	for _, earlier := range h.byInput[in] {
+	for _, earlier := range p.commitsOf(c.record.ID, in) {
 		// A timer or a departure never expires. So a host that has only an old
 		// copy can fire its output anew, after the receipt for the first has gone.
 		firedAnew := s.fired[in] > earlier.at && s.now-earlier.at > entity.ReceiptLife-time.Second
-		if !firedAnew && c.descendsFrom(earlier) {
+		if !firedAnew && c.continues(earlier) {
 			s.violate("%s applied an input to %q that is in the record's ancestry already", p.Name(), h.id)
 		}
 	}
