@@ -26,7 +26,7 @@ func public(t *testing.T) (packages []*types.Package) {
 	t.Helper()
 	var paths []string
 	for _, p := range list(t) {
-		if !matches(`^(cmd|game|docs)|internal`, p.name) {
+		if !matches(`^(cmd|game|docs)|internal`, p.name) || p.name == "cmd/zonemesh/tools" {
 			paths = append(paths, module+p.name)
 		}
 	}

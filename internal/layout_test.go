@@ -18,7 +18,7 @@ import (
 const module = "github.com/zonemesh/zonemesh/"
 
 const (
-	pure       = `^(motion|zone|entity|internal/(backoff|directory|effects|lobby|newest|outputid|portable|signaling|spawnid|ticket)|mesh/(peer|world|netem|stats|internal/(bottleneck|filing|ledger|migrate|ordered|quota|sctp|stamps)|internal/sampling|internal/node.*))$`
+	pure       = `^(motion|zone|entity|internal/(backoff|directory|effects|lobby|newest|outputid|portable|signaling|spawnid|ticket)|mesh/(peer|world|netem|stats|internal/(bottleneck|filing|ledger|migrate|ordered|problem|quota|sctp|stamps)|internal/sampling|internal/node.*))$`
 	ebitengine = `^github.com/hajimehoshi/ebiten`
 	firebase   = `^(firebase.google.com|cloud.google.com|google.golang.org)/`
 )

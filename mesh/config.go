@@ -30,8 +30,12 @@ type Config struct {
 	// World must have the same hash as the room's. Nil means one unbounded zone
 	// with no entities, measured in metres.
 	World *world.World
+	// Generate, in place of World, builds the world from the room's set-up, and must build the same one on
+	// every machine. Join and Update call it: for Setup, unless JoinOnly is set, for the level that the
+	// room turns out to be on, and for each that follows. See [Session.NextLevel].
+	Generate func(setup string) (*world.World, error)
 	// Start is where the player is until the first Move, and so which zone Join
-	// waits for. Nil means the world's first spawn.
+	// waits for. Nil means the world's first spawn, as it does on every later level.
 	Start *motion.Vec
 	// Profile is the first value of [Session.SetProfile].
 	Profile string
@@ -79,12 +83,12 @@ type Config struct {
 	MustOwn bool
 
 	// Public lists the room, if this peer makes it; see [ListRooms]. Tags are then what it is
-	// found by: up to 16, with keys of 32 bytes and values of 64. Setup is up to 1,024 bytes that
-	// never change, such as a seed, which others can read with [FindRoom] before they join.
+	// found by: up to 16, with keys of 32 bytes and values of 64. Setup is up to 1,024 bytes, such as
+	// a seed, which others can read with [FindRoom] before they join. Only [Session.NextLevel] changes it.
 	Public bool
 	Tags   map[string]string
 	Setup  string
-	// Quick joins the fullest public room that has these Tags, this Version and World, no
+	// Quick joins the fullest public room that has these Tags, this Version and World (any, with Generate), no
 	// password, and a place. If there is none it makes one, under a new code.
 	Quick bool
 	// Party has friends who ask for a quick match placed together.
@@ -136,13 +140,7 @@ func Join(ctx context.Context, cfg Config) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case <-s.core.Settled():
-		err = s.Err()
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	}
-	if err != nil {
+	if err := s.awaitReady(ctx); err != nil {
 		s.Close()
 		if cfg.Quick {
 			return nil, fmt.Errorf("finding a quick match: %w", err)
@@ -154,11 +152,24 @@ func Join(ctx context.Context, cfg Config) (*Session, error) {
 	return s, nil
 }
 
+func (s *Session) awaitReady(ctx context.Context) error {
+	for {
+		select {
+		case <-s.core.Settled():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if !s.followRoom() {
+			return s.Err()
+		}
+	}
+}
+
 // Start is Join without the wait, for a menu that mustn't freeze. It fails only
 // with [ErrConfig]. Call Update as usual, and one of [Ready] and [Failed] follows.
 // Close the session in either case.
 func Start(cfg Config) (*Session, error) {
-	settings, err := cfg.settings()
+	settings, err := cfg.firstSettings()
 	if err != nil {
 		return nil, err
 	}
@@ -166,5 +177,5 @@ func Start(cfg Config) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSession(core), nil
+	return newSession(core, cfg), nil
 }

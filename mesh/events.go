@@ -13,7 +13,7 @@ import (
 // and what is done and undone between two frames gives none.
 type Event interface{ event() }
 
-// Ready comes once, when the peer first holds the state of its zone.
+// Ready comes once on each level, when the peer first holds the state of its zone.
 type Ready struct {
 	// Zone is "" for a spectator.
 	Zone string
@@ -21,6 +21,11 @@ type Ready struct {
 
 // Failed comes instead of Ready, with the error that Join would have returned.
 type Failed struct{ Err error }
+
+// LevelChanged says that the leader has called [Session.NextLevel]. [Session.World] is the new one,
+// and the old level's players and entities are gone, with no event for each. The session is as it is
+// after [Start], until Ready follows.
+type LevelChanged struct{ Setup string }
 
 // Synced says that the peer holds a zone's current state, whose events have
 // come before this one. It follows entering a zone, and waking from a pause.
@@ -250,4 +255,5 @@ func (LobbyChanged) event()     {}
 func (OrderFailed) event()      {}
 func (Removed) event()          {}
 func (Unconverted) event()      {}
+func (LevelChanged) event()     {}
 func (Resync) event()           {}

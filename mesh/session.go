@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
@@ -21,6 +22,11 @@ import (
 type Session struct {
 	core *session.Session
 	view view
+	// swapping guards core against the methods that any goroutine may call. Each level has its own.
+	swapping sync.Mutex
+	// cfg is kept up to date for the next level, and upcoming is that one's world if it has been built.
+	cfg      Config
+	upcoming generated
 	// primed says that Join has done the first Update, whose events the game has yet to get.
 	primed bool
 }
@@ -32,7 +38,7 @@ type Session struct {
 //
 // A peer that hasn't called Update for a second stays in the room but doesn't host.
 func (s *Session) Update() []Event {
-	if !s.primed || s.Err() != nil {
+	if s.followRoom() || !s.primed || s.Err() != nil {
 		s.core.Update(s.view.update)
 	}
 	s.primed = false
@@ -109,6 +115,7 @@ func (s *Session) Watch(zone string, on bool) error {
 // SetHosting says whether this peer is willing to host. One that opts out hands
 // its zones over at once, and on opting back in is junior to the others.
 func (s *Session) SetHosting(willing bool) {
+	s.cfg.NoHost = !willing
 	_ = s.core.Do(func(n *node.Node) error { // a closed session hosts nothing anyway
 		n.SetWilling(willing)
 		return nil
@@ -118,23 +125,33 @@ func (s *Session) SetHosting(willing bool) {
 // SetProfile publishes up to 1,024 bytes about this player, such as a look or a
 // selection. Unlike a message, it also reaches those who come later.
 func (s *Session) SetProfile(profile string) error {
-	return s.core.Do(func(n *node.Node) error { return n.SetProfile(profile) })
+	err := s.core.Do(func(n *node.Node) error { return n.SetProfile(profile) })
+	if err == nil {
+		s.cfg.Profile = profile
+	}
+	return err
 }
 
 // SetNetwork changes [Config.Network].
-func (s *Session) SetNetwork(c netem.Conditions) error { return s.core.SetNetwork(c) }
+func (s *Session) SetNetwork(c netem.Conditions) error {
+	err := s.core.SetNetwork(c)
+	if err == nil {
+		s.cfg.Network = c
+	}
+	return err
+}
 
 // Now returns the room time, on which all peers agree to within the error of a
 // round trip to the signaler, whatever their own clocks say. It never goes
 // back. It is the zero time until the signaler has admitted the peer.
-func (s *Session) Now() time.Time { return s.core.Now() }
+func (s *Session) Now() time.Time { return s.current().Now() }
 
-// Stats returns what has been measured on the links.
-func (s *Session) Stats() stats.Session { return s.core.Stats() }
+// Stats returns what has been measured on the links, since the level began.
+func (s *Session) Stats() stats.Session { return s.current().Stats() }
 
 // Err returns why the session has ended, or nil. Once it has joined, only Close
 // ends it, or the room's leader; see [Removed].
-func (s *Session) Err() error { return s.core.Err() }
+func (s *Session) Err() error { return s.current().Err() }
 
 // Close leaves the room, and leaves no goroutine behind. It hands this peer's
 // zones over at once. Then it waits for the reliable messages, inputs, outputs
@@ -147,4 +164,10 @@ func (s *Session) Err() error { return s.core.Err() }
 // It runs no handler, so it can't deliver to a zone that nobody else hosts, and
 // leaves outputs that aren't due yet to the next host. Inputs that have had no
 // result get theirs from one more Update.
-func (s *Session) Close() { s.core.Close() }
+func (s *Session) Close() {
+	s.swapping.Lock()
+	core := s.core
+	core.Fail(ErrClosed) // so that no other level follows it
+	s.swapping.Unlock()
+	core.Close()
+}

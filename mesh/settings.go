@@ -28,10 +28,10 @@ const (
 )
 
 func init() {
-	session.SettingsOf = func(cfg any) (session.Settings, error) { return cfg.(Config).settings() }
+	session.SettingsOf = func(cfg any) (session.Settings, error) { return cfg.(Config).firstSettings() }
 	session.ListRooms = func(ask session.Asker, cfg, q any) (any, error) { return listRooms(ask, cfg.(Config), q.(RoomQuery)) }
 	session.FindRoom = func(ask session.Asker, cfg any) (any, error) { return findRoom(ask, cfg.(Config)) }
-	session.Publish = func(core *session.Session) any { return newSession(core) }
+	session.Publish = func(core *session.Session, cfg any) any { return newSession(core, cfg.(Config)) }
 }
 
 // settings fills in the defaults, and checks everything but the signaler's URL.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/portable"
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/saves"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
@@ -22,6 +23,7 @@ import (
 // game's goroutine touches it.
 type view struct {
 	world *world.World
+	level *signaling.Level // nil unless the world is generated
 	log   *slog.Logger
 
 	self      peer.Info
@@ -29,6 +31,7 @@ type view struct {
 	ownEntity string
 	occupied  zone.Index
 	ready     bool
+	hasPlayed bool // on this level or an earlier one
 	failed    bool
 	outage    error
 
@@ -41,16 +44,21 @@ type view struct {
 	events []Event
 }
 
-func newSession(core *session.Session) *Session {
-	cfg := &core.Settings().Node
-	s := &Session{core: core, view: view{
-		world:        cfg.World,
-		log:          core.Settings().Logger,
+func newSession(core *session.Session, cfg Config) *Session {
+	return &Session{core: core, cfg: cfg, view: newView(core)}
+}
+
+func newView(core *session.Session) view {
+	settings := core.Settings()
+	v := view{
+		world:        settings.Node.World,
+		level:        settings.Hello.Level,
+		log:          settings.Logger,
 		occupied:     zone.None,
 		entitiesView: newEntitiesView(),
-	}}
-	core.Peek(func(n *node.Node) { s.view.self = n.State().Self })
-	return s
+	}
+	core.Peek(func(n *node.Node) { v.self = n.State().Self })
+	return v
 }
 
 func (v *view) emit(e Event) { v.events = append(v.events, e) }
@@ -64,6 +72,11 @@ func (v *view) update(f session.Frame) {
 		return
 	}
 	st := f.Node.State()
+	if isBetweenLevels := v.room != "" && !st.Signaler.Admitted; isBetweenLevels {
+		v.updateOutage(st.Signaler.Outage)
+		v.emitNews(f)
+		return
+	}
 	v.self, v.room, v.ownEntity = st.Self, st.Signaler.Claims.Room, st.OwnEntity()
 
 	// State comes before the news that it is complete, and a player's messages
@@ -73,7 +86,7 @@ func (v *view) update(f session.Frame) {
 	v.updateZones(f)
 	v.updateMovers(st)
 	if f.Joined && !v.ready {
-		v.ready = true
+		v.ready, v.hasPlayed = true, true
 		v.emit(Ready{Zone: v.zoneName(st.Occupied)})
 	}
 	v.updateSelf(st)
@@ -92,7 +105,7 @@ func (v *view) updateEnded(f session.Frame) {
 	removal, isRemoval := errors.AsType[*session.RemovedError](f.Err)
 	switch {
 	case v.failed || errors.Is(f.Err, ErrClosed):
-	case isRemoval && v.ready:
+	case isRemoval && v.hasPlayed:
 		v.emit(removedBy(removal))
 	default:
 		v.emit(Failed{Err: f.Err})
@@ -105,7 +118,10 @@ func (v *view) updateSelf(st *state.State) {
 		v.emit(ZoneChanged{From: v.zoneName(v.occupied), To: v.zoneName(st.Occupied)})
 		v.occupied = st.Occupied
 	}
-	outage := st.Signaler.Outage
+	v.updateOutage(st.Signaler.Outage)
+}
+
+func (v *view) updateOutage(outage error) {
 	turnedFinal := errors.Is(outage, ErrFinal) && !errors.Is(v.outage, ErrFinal)
 	if (outage == nil) != (v.outage == nil) || turnedFinal {
 		v.emit(DirectoryChanged{Err: outage})

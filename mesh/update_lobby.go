@@ -48,6 +48,9 @@ func (v *view) updateSettings(now *state.Lobby) {
 	l.Public, l.Locked = settings.Public, settings.Locked
 	l.Tags = maps.Clone(settings.Tags)
 	l.Setup = string(settings.Setup)
+	if v.level != nil {
+		l.Setup = string(v.level.Setup)
+	}
 	l.Bans = nil
 	for _, n := range now.Notices.Bans() {
 		l.Bans = append(l.Bans, Ban{Player: n.Player, Name: n.Name, Message: n.Reason})

@@ -57,7 +57,7 @@ type Entity struct {
 	Holder   peer.Info
 }
 
-// World returns the session's world.
+// World returns the session's world. With [Config.Generate] that is the room's from [Ready] on.
 func (s *Session) World() *world.World { return s.view.world }
 
 // Room returns the room's name or code as the signaler knows it, from [Ready] on.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/cmd/internal/cli"
 	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/bench"
+	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/progress"
 )
 
 const benchUsage = `[SCENARIO...] [flags]
@@ -41,9 +42,9 @@ func runBench(ctx context.Context, std cli.IO, args []string) error {
 			std.Printf("%-13s %s\n", s.Name, s.About)
 			continue
 		}
-		spinner := newSpinner(std, s.Name)
+		spinner := progress.NewSpinner(std, s.Name)
 		metrics, err := s.Run(ctx)
-		if spinner.finish(); err != nil {
+		if spinner.Finish(); err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
 		if !*asJSON {
@@ -55,9 +56,9 @@ func runBench(ctx context.Context, std cli.IO, args []string) error {
 	if *plotDir == "" || *list {
 		return nil
 	}
-	bar := newProgress(std, "charts", bench.PlotSteps)
-	paths, err := bench.Plot(ctx, *plotDir, bar.step)
-	if bar.finish(); err != nil {
+	bar := progress.New(std, "charts", bench.PlotSteps)
+	paths, err := bench.Plot(ctx, *plotDir, bar.Step)
+	if bar.Finish(); err != nil {
 		return fmt.Errorf("drawing the charts: %w", err)
 	}
 	for _, path := range paths {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/cmd/internal/cli"
 	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/chaos"
+	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/progress"
 )
 
 const chaosUsage = `[flags]
@@ -56,7 +57,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 		total          chaos.Tally
 		passed, failed int
 	)
-	bar := newProgress(std, "seeds", *seeds)
+	bar := progress.New(std, "seeds", *seeds)
 	for range workers {
 		running.Go(func() {
 			for n := next.Add(1); n <= int64(*seeds) && ctx.Err() == nil; n = next.Add(1) {
@@ -74,12 +75,12 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 					passed++
 				}
 				mu.Unlock()
-				bar.step()
+				bar.Step()
 			}
 		})
 	}
 	running.Wait()
-	bar.finish()
+	bar.Finish()
 	if *asJSON {
 		line := chaosLine{Seeds: passed + failed, Failed: failed, Applied: total.Applied, Exempt: total.Exempt}
 		line.Transfers, line.Markets, line.ExemptMarkets = total.Transfers, total.Markets, total.ExemptMarkets

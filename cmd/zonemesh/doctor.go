@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/zonemesh/zonemesh/cmd/internal/cli"
+	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/progress"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/doctor"
 )
@@ -29,9 +30,9 @@ func runDoctor(ctx context.Context, std cli.IO, args []string) error {
 	if err != nil {
 		return err
 	}
-	spinner := newSpinner(std, "checking")
+	spinner := progress.NewSpinner(std, "checking")
 	report := doctor.Examine(ctx, cfg)
-	if spinner.finish(); ctx.Err() != nil {
+	if spinner.Finish(); ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if *asJSON {

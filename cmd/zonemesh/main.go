@@ -4,29 +4,25 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"os"
-	"strings"
 
 	"github.com/zonemesh/zonemesh/cmd/internal/cli"
 	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/bench"
+	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/play"
+	"github.com/zonemesh/zonemesh/game/headless"
 )
 
-var commands = []struct {
-	name, summary string
-	run           cli.Func
-}{
-	{"bot", "play one headless peer, by commands on standard input", runBot},
-	{"rooms", "list a game's public rooms", runRooms},
-	{"swarm", "fill a room with wandering bots, and report on their links", runSwarm},
-	{"bench", "measure cost and quality against their bars", runBench},
-	{"chaos", "run random faults in the simulator", runChaos},
-	{"check", "validate a map", runCheck},
-	{"doctor", "say whether and how this machine can connect", runDoctor},
-	{"web", "build a game for the browser: to try it, or as a static site", runWeb},
-	{"serve", "run a signaler with STUN and TURN on this machine", runServe},
-}
+// plaza is the game that the tools play. Any map that doesn't say that it is plaza's gets the built-in classes.
+var plaza = play.Game{Program: "zonemesh", Name: "plaza", Load: headless.LoadMap}
+
+var commands = append(plaza.Commands(), []cli.Command{
+	{Name: "rooms", Summary: "list a game's public rooms", Run: runRooms},
+	{Name: "bench", Summary: "measure cost and quality against their bars", Run: runBench},
+	{Name: "chaos", Summary: "run random faults in the simulator", Run: runChaos},
+	{Name: "doctor", Summary: "say whether and how this machine can connect", Run: runDoctor},
+	{Name: "web", Summary: "build a game for the browser: to try it, or as a static site", Run: runWeb},
+	{Name: "serve", Summary: "run a signaler with STUN and TURN on this machine", Run: runServe},
+}...)
 
 func main() { cli.Main("zonemesh", run) }
 
@@ -34,30 +30,5 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 	if kind := os.Getenv(bench.ChildVariable); kind != "" {
 		return bench.Child(ctx, kind, std.In, std.Out)
 	}
-	usage := "COMMAND [flags]\n\nCommands:\n"
-	for _, c := range commands {
-		usage += fmt.Sprintf("  %-7s %s\n", c.name, c.summary)
-	}
-	// Flags may come before the command too.
-	for i, arg := range args {
-		for _, c := range commands {
-			if arg == c.name {
-				return c.run(ctx, std, append(args[:i:i], args[i+1:]...))
-			}
-		}
-		if i == 0 && !strings.HasPrefix(arg, "-") {
-			break
-		}
-	}
-	f := cli.NewFlags("zonemesh", usage)
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		return f.Misuse("there is no command %q", args[0])
-	}
-	if err := f.Parse(std, args, 0); err != nil {
-		return err
-	}
-	return f.Misuse("name a command")
+	return cli.Dispatch(ctx, std, "zonemesh", commands, args)
 }
-
-// millimetres rounds a length in metres for printing.
-func millimetres(m float64) float64 { return math.Round(m*1000)/1000 + 0 }

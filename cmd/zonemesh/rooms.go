@@ -32,8 +32,8 @@ func runRooms(ctx context.Context, std cli.IO, args []string) error {
 	query := mesh.RoomQuery{Limit: 100}
 	f := cli.NewFlags("zonemesh rooms", roomsUsage)
 	f.StringVar(&cfg.Signaler, "signaler", "", "the signaler's base `URL`")
-	f.StringVar(&cfg.Game, "game", defaultGame, "the `NAME` of the game")
-	f.Var((*tags)(&query.Tags), "tag", "list only rooms with this tag; may be repeated")
+	f.StringVar(&cfg.Game, "game", plaza.Name, "the `NAME` of the game")
+	f.Var((*cli.Tags)(&query.Tags), "tag", "list only rooms with this tag; may be repeated")
 	f.BoolVar(&query.Joinable, "joinable", false, "leave out rooms that are full, locked or of another --game-version")
 	f.StringVar(&cfg.Version, "game-version", "", "the `VERSION` of that game")
 	asJSON := f.Bool("json", false, "print one JSON object a line")
@@ -80,27 +80,5 @@ func printRoom(std cli.IO, room mesh.RoomInfo, asJSON bool) error {
 		words = append(words, fmt.Sprintf("%q", key+"="+room.Tags[key]))
 	}
 	std.Printf("%s\n", strings.Join(words, "  "))
-	return nil
-}
-
-// tags is the value of --tag.
-type tags map[string]string
-
-func (t *tags) String() string { return "" }
-func (t *tags) Type() string   { return "KEY=VALUE" }
-
-func (t *tags) Set(text string) error {
-	key, value, hasValue := strings.Cut(text, "=")
-	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-	if !hasValue || key == "" {
-		return errors.New("a tag is written KEY=VALUE, as in mode=co-op")
-	}
-	if earlier, isSet := (*t)[key]; isSet && earlier != value {
-		return fmt.Errorf("the tag %q has the value %q already", key, earlier)
-	}
-	if *t == nil {
-		*t = tags{}
-	}
-	(*t)[key] = value
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/cmd/internal/cli"
+	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/progress"
 	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/site"
 	"github.com/zonemesh/zonemesh/signal"
 )
@@ -53,8 +54,8 @@ func runWeb(ctx context.Context, std cli.IO, args []string) error {
 }
 
 func buildGame(ctx context.Context, std cli.IO, game string) (*site.Build, error) {
-	spinner := newSpinner(std, "building")
-	defer spinner.finish()
+	spinner := progress.NewSpinner(std, "building")
+	defer spinner.Finish()
 	return site.Compile(ctx, game)
 }
 

@@ -10,17 +10,27 @@ import (
 	"github.com/zonemesh/zonemesh/game/internal/duel"
 	"github.com/zonemesh/zonemesh/game/internal/melee"
 	"github.com/zonemesh/zonemesh/game/internal/plazarules"
+	"github.com/zonemesh/zonemesh/mesh/tiled"
 	"github.com/zonemesh/zonemesh/mesh/world"
 )
 
 // LoadWorld reads a map with the built-in classes, and if it says that it is
 // plaza's, with those of plaza.
 func LoadWorld(path string) (*world.World, error) {
-	level, err := plazarules.Load(path)
+	m, err := LoadMap(path, "")
 	if err != nil {
 		return nil, err
 	}
-	return level.World, nil
+	return m.World, nil
+}
+
+// LoadMap is LoadWorld for the whole map, with the defaults of a Tiled project unless that is "".
+func LoadMap(path, project string) (*tiled.Map, error) {
+	level, err := plazarules.Load(path, project)
+	if err != nil {
+		return nil, err
+	}
+	return level.Map, nil
 }
 
 // Duel plays until so many shots have hit on their shooters' screens. It returns

@@ -50,7 +50,7 @@ type Options struct {
 // Run plays until the window is closed or the context ends. Without a display
 // it shows a short tour in the terminal. Call it on the main goroutine.
 func Run(ctx context.Context, o Options) error {
-	level, err := plazarules.Load(o.Map)
+	level, err := plazarules.Load(o.Map, "")
 	if err != nil {
 		return err
 	}

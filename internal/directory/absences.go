@@ -17,7 +17,8 @@ type absences struct {
 
 type zoneKey struct {
 	Key
-	zone uint16
+	level uint32
+	zone  uint16
 }
 
 type absence struct {

@@ -1,7 +1,6 @@
 package directory
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -77,8 +76,7 @@ func NewApplicant(hello *signaling.Hello, issuer *ticket.Issuer, now, uptime tim
 		return a
 	}
 	earlier, err := hello.Ticket.Verify(issuer.Keys(), hello.Game, signaling.CanonicalRoom(hello.Room), now)
-	isOnSameTerms := earlier.Terms == nil || bytes.Equal(earlier.Terms, digestOf(hello.Terms))
-	if err == nil && earlier.Info().ID == a.id() && isOnSameTerms {
+	if err == nil && earlier.Info().ID == a.id() && fitsTicket(hello, earlier.Level, earlier.Terms) {
 		a.Earlier = &earlier
 		a.Password = issuer.Unseal(earlier)
 		a.Since = time.Duration(earlier.Since) * time.Millisecond

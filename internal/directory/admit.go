@@ -27,10 +27,13 @@ func (r *Room) Admit(k Key, a Applicant, now time.Duration) (Admission, *signali
 	if !r.Exists() || r.yieldsTo(a, now) {
 		refusal = r.found(k, a, conn, now)
 	} else {
-		refusal = cmp.Or(r.vet(a), r.makeSpace(a))
+		refusal = cmp.Or(r.vet(a, now), r.makeSpace(a))
 	}
 	if refusal != nil {
 		return Admission{}, refusal
+	}
+	if r.isBehind(a, now) {
+		r.moveTo(levelOf(a.Hello), a.Hello.Terms, now)
 	}
 	return r.seat(k, a, conn, now), nil
 }
@@ -83,6 +86,7 @@ func (r *Room) found(k Key, a Applicant, conn uint64, now time.Duration) *signal
 		Places:   map[peer.ID]Place{},
 		Lobby:    Lobby{Name: cmp.Or(signaling.CanonicalRoom(h.Room), k.Room), Version: r.Lobby.Version, ForgottenAt: r.Lobby.ForgottenAt},
 	}
+	made.Lobby.Level = levelOf(h)
 	made.Password = made.hash(h.Password)
 	switch {
 	case a.Earlier != nil:
@@ -127,7 +131,7 @@ func NoSuchRoom() *signaling.Refusal {
 }
 
 // vet says why the applicant may not enter a room that exists, however much space it has.
-func (r *Room) vet(a Applicant) *signaling.Refusal {
+func (r *Room) vet(a Applicant, now time.Duration) *signaling.Refusal {
 	h := a.Hello
 	_, isSeated := r.Places[a.id()]
 	if h.Mode == signaling.Create && !isSeated {
@@ -141,7 +145,8 @@ func (r *Room) vet(a Applicant) *signaling.Refusal {
 			return refusal
 		}
 	}
-	return cmp.Or(r.Terms.Admit(h.Terms), r.vetOwner(a), r.vetRemoval(a), r.vetLock(a))
+	mismatch, moved := r.vetWorld(a, now)
+	return cmp.Or(mismatch, r.vetOwner(a), r.vetRemoval(a), r.vetLock(a), moved)
 }
 
 func (r *Room) hash(password string) []byte {
@@ -260,7 +265,7 @@ func (r *Room) seat(k Key, a Applicant, conn uint64, now time.Duration) Admissio
 	r.reserve(a, now)
 	status := r.Status()
 	return Admission{
-		Attendee: Attendee{Member: member, Born: r.First, AdmittedAt: since, HearsLobby: member.CanLead},
+		Attendee: Attendee{Member: member, Born: r.First, Level: r.Lobby.Level.Number, AdmittedAt: since, HearsLobby: member.CanLead},
 		Previous: previous,
 		Room:     status,
 		password: r.Password,
@@ -268,6 +273,7 @@ func (r *Room) seat(k Key, a Applicant, conn uint64, now time.Duration) Admissio
 			Game:       k.Game,
 			Room:       r.Lobby.Name,
 			Born:       r.First,
+			Level:      r.Lobby.Level.Number,
 			Owner:      r.Owner,
 			Capacity:   r.Capacity,
 			Terms:      digestOf(r.Terms),

@@ -13,8 +13,9 @@ import (
 // Attendee is who has a seat.
 type Attendee struct {
 	Member
-	// Born and AdmittedAt are as in its ticket.
+	// Born, Level and AdmittedAt are as in its ticket.
 	Born       uint64
+	Level      uint32
 	AdmittedAt int64
 	// HearsLobby says that it has asked for notices and the leadership.
 	HearsLobby bool
@@ -73,7 +74,7 @@ func (d *Directory) Announce(k Key, status *Status, now time.Duration) Followup 
 	if before == nil || before.Born != status.Born {
 		r.announced = announced{status: status}
 		d.announceNotices(r, nil, now)
-	} else if before.Notices.Digest() != status.Notices.Digest() {
+	} else if before.Notices.Digest() != status.Notices.Digest() || before.Level.Number != status.Level.Number {
 		d.announceNotices(r, before.Notices, now)
 	}
 	d.announceLeadership(r, now)
@@ -124,7 +125,7 @@ func (d *Directory) sendNotice(r *room, o *occupant, n lobby.Notice) {
 	d.send(o.Seat, a.signed[n.Player])
 }
 
-// evictIfDue ends a seat that has been removed, or whose room has given way to another, and reports whether it did.
+// evictIfDue ends a seat that has been removed, or whose room has given way to another or gone to another level, and reports whether it did.
 func (d *Directory) evictIfDue(r *room, o *occupant, now time.Duration) bool {
 	status := r.announced.status
 	notice, isExcluded := status.Notices.Excluding(o.Info(), o.AdmittedAt)
@@ -134,6 +135,8 @@ func (d *Directory) evictIfDue(r *room, o *occupant, now time.Duration) bool {
 		refusal = signaling.Refuse(signaling.Replaced, "the room that had this name before the signaler's restart is back")
 	case isExcluded:
 		refusal = refusalFor(notice)
+	case o.Level < status.Level.Number:
+		refusal = signaling.MovedTo(status.Level)
 	default:
 		return false
 	}

@@ -114,7 +114,7 @@ func (d *Directory) occupant(s Seat) (*room, *occupant) {
 func (d *Directory) Lose(s Seat, now time.Duration) {
 	if _, o := d.occupant(s); o != nil {
 		for z := range o.zones {
-			d.absences.add(zoneKey{s.Key, z}, s.Peer, now)
+			d.absences.add(zoneKey{s.Key, o.Level, z}, s.Peer, now)
 		}
 	}
 	d.Leave(s)
@@ -209,7 +209,7 @@ func (d *Directory) Register(s Seat, reg *signaling.Register, change signaling.C
 	if o == nil {
 		return true
 	}
-	z := zoneKey{s.Key, reg.Zone}
+	z := zoneKey{s.Key, o.Level, reg.Zone}
 	d.absences.returned(z, s.Peer)
 	if !reg.WantsListing() {
 		d.set(r, o, change)

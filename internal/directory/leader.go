@@ -35,7 +35,8 @@ type Lobby struct {
 	// LastSeenAt is when the latest ticket from before that was issued, of those that have come back.
 	LastSeenAt time.Duration `json:"lastSeenAt,omitempty"`
 	// OwnerSaves is as in a ticket.
-	OwnerSaves bool `json:"ownerSaves,omitempty"`
+	OwnerSaves bool            `json:"ownerSaves,omitempty"`
+	Level      signaling.Level `json:"level,omitzero"`
 
 	// Members are those with the best claim to lead, at most [signaling.MaxRoster], best first.
 	Members []Member    `json:"members,omitempty"`

@@ -39,7 +39,7 @@ func (res Reservation) unclaimed() int { return max(res.Size-len(res.Arrived), 0
 
 // wish returns a hash of what a quick match looks for, for a party with some key or for anyone.
 func wish(h *signaling.Hello, party string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %x %q %q", h.Game, digestOf(h.Terms), h.Settings.Tags.Normal(), party))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %x %q %q", h.Game, digestOf(wantedTerms(h, signaling.Terms{})), h.Settings.Tags.Normal(), party))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -158,7 +158,8 @@ func Match(m Market, h *signaling.Hello) error {
 		isListed := slices.Contains(candidates, room)
 		err = m.Try(room, isListed)
 		refusal, isRefusal := errors.AsType[*signaling.Refusal](err)
-		if !isRefusal || !concernsOneRoom(refusal.Code, isListed) {
+		canFollow := isRefusal && refusal.Code == signaling.Moved && h.Level != nil
+		if !isRefusal || canFollow || !concernsOneRoom(refusal.Code, isListed) {
 			return err
 		}
 		tried = append(tried, room)
@@ -170,7 +171,7 @@ func Match(m Market, h *signaling.Hello) error {
 func rankCandidates(listed iter.Seq[signaling.Summary], h *signaling.Hello) (names []string) {
 	var rooms []signaling.Summary
 	for s := range listed {
-		if s.Terms == h.Terms && !s.Locked && !s.Password && s.Free >= max(h.Party.Size, 1) {
+		if s.Terms == wantedTerms(h, s.Terms) && !s.Locked && !s.Password && s.Free >= max(h.Party.Size, 1) {
 			rooms = append(rooms, s)
 		}
 	}

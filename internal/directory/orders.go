@@ -43,6 +43,8 @@ func (r *Room) Obey(s Seat, o *signaling.Order, now time.Duration) *signaling.Re
 			r.decide(lobby.Notice{Player: o.Player, Verdict: lobby.Pardoned}, now)
 		}
 		return nil
+	case signaling.Advance:
+		return r.advance(o, now)
 	case signaling.HandOver:
 		if !r.mayBePresent(o.Peer, now) {
 			return cannot("that peer is not in the room")

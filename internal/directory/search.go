@@ -28,6 +28,9 @@ func (r *Room) Summary(k Key) signaling.Summary {
 		Tags:     settings.Tags,
 		Setup:    settings.Setup,
 	}
+	if r.Lobby.Level.Number > 0 {
+		s.Setup = r.Lobby.Level.Setup
+	}
 	for _, p := range r.Places {
 		if p.IsConnected() {
 			s.Players++

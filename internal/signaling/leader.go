@@ -50,6 +50,7 @@ const (
 	Unlock   Verb = "unlock"
 	Tag      Verb = "tag"
 	HandOver Verb = "hand-over"
+	Advance  Verb = "advance"
 )
 
 // Order is a leader's. It is answered with an Outcome, behind any notice that it gives rise to.
@@ -65,6 +66,9 @@ type Order struct {
 	Tags lobby.Tags `json:"tags,omitempty"`
 	// Peer is whom to hand over to.
 	Peer peer.ID `json:"peer,omitzero"`
+	// Level is the one to advance to, and Terms are those of its world.
+	Level *Level `json:"level,omitempty"`
+	Terms Terms  `json:"terms,omitzero"`
 }
 
 // Check says what is wrong with the order, or returns nil.
@@ -77,6 +81,13 @@ func (o *Order) Check() error {
 	case HandOver:
 		if o.Peer.IsZero() {
 			return errors.New("no peer is named")
+		}
+	case Advance:
+		if o.Level == nil || o.Level.IsUnknown || peer.CheckName(o.Terms.World) != nil {
+			return errors.New("no level is named")
+		}
+		if err := o.Level.Check(); err != nil {
+			return fmt.Errorf("the room %w", err)
 		}
 	case Lock, Unlock, Tag:
 	default:

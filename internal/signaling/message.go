@@ -96,11 +96,13 @@ type Hello struct {
 	Settings lobby.Settings `json:"settings,omitzero"`
 	// Party is for a quick match.
 	Party Party `json:"party,omitzero"`
+	// Level is what the peer has built its world from, if it can follow the room to another.
+	Level *Level `json:"level,omitempty"`
 }
 
 // NeedsLobbies reports whether a signaler without [Lobbies] would get the hello wrong.
 func (h *Hello) NeedsLobbies() bool {
-	return h.Mode == Quick || h.Owner != "" || h.MustOwn || !h.Settings.IsZero()
+	return h.Mode == Quick || h.Owner != "" || h.MustOwn || !h.Settings.IsZero() || h.Level != nil
 }
 
 // Terms is what all peers of a room have in common. The first to join sets them.
@@ -132,7 +134,7 @@ const (
 	NewAttributes Capabilities = 1 << iota
 	// Observers is honouring Register.Observe.
 	Observers
-	// Lobbies is queries, quick matches, guests' keys, a leader, orders and notices.
+	// Lobbies is queries, quick matches, guests' keys, a leader, orders, notices and levels.
 	Lobbies
 
 	// Supported is those of this release.

@@ -75,6 +75,9 @@ func (h *Hello) Check() *Refusal {
 	case h.Mode != Create && h.Mode != JoinOnly && h.Mode != JoinOrCreate:
 		return Refuse(BadRequest, fmt.Sprintf("%.20q is not a mode", h.Mode))
 	}
+	if h.Level != nil && h.Level.IsUnknown && (h.Mode != JoinOnly || h.Ticket != nil) {
+		return Refuse(BadRequest, "a peer that has built no level can't make a room")
+	}
 	if h.Capacity < 0 || h.Capacity > MaxPeers {
 		return Refuse(BadRequest, fmt.Sprintf("a room's capacity is at most %d", MaxPeers))
 	}
@@ -91,6 +94,7 @@ func (h *Hello) Check() *Refusal {
 		{"player's name", peer.CheckText(h.Name, peer.MaxName)},
 		{"owner", peer.CheckText(h.Owner, ticket.MaxPlayer)},
 		{"room", h.Settings.Check()},
+		{"room", h.Level.Check()},
 		{"party", h.Party.Check(h.Capacity)},
 	} {
 		if field.err != nil {

@@ -23,6 +23,7 @@ const (
 	Locked        Code = "locked"
 	Kicked        Code = "kicked"
 	Banned        Code = "banned"
+	Moved         Code = "moved"      // to another level
 	NotLeader     Code = "not-leader" // only in an Outcome
 )
 
@@ -32,6 +33,8 @@ type Refusal struct {
 	Reason string `json:"reason"`
 	// Remark is the leader's own words, with Kicked and Banned.
 	Remark string `json:"remark,omitempty"`
+	// Level is the room's, with Moved.
+	Level *Level `json:"level,omitempty"`
 }
 
 // Refuse returns a Refusal.

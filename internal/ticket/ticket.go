@@ -45,6 +45,8 @@ type Claims struct {
 	// Born is when the room was made, in Unix microseconds. It tells the room from others
 	// that have had its name. A ticket of the first release has none.
 	Born uint64 `json:"born,omitempty"`
+	// Level counts the room's changes of level. Peers link only within one.
+	Level uint32 `json:"level,omitempty"`
 	// These are the room's too, from which a signaler that has lost the room can make it
 	// again. Terms is a digest of them.
 	Owner    string `json:"owner,omitempty"`

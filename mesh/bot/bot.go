@@ -49,7 +49,7 @@ func (b *Bot) GoTo(goal motion.Vec) { b.goal = goal }
 // Warp puts the bot somewhere at once.
 func (b *Bot) Warp(to motion.Vec) { b.state.Pos, b.goal, b.warped = to, to, true }
 
-// Step is one frame: it moves the bot, and returns what Update does.
+// Step is one frame: it moves the bot, and returns what Update does. On a new level the bot starts at the first spawn.
 func (b *Bot) Step(s *mesh.Session) []mesh.Event {
 	now := s.Now()
 	// Time that passed in a pause, or before joining, isn't walked.
@@ -71,7 +71,13 @@ func (b *Bot) Step(s *mesh.Session) []mesh.Event {
 		move, b.warped = s.Teleport, false
 	}
 	_ = move(b.state) // the session counts a goal that is out of range
-	return s.Update()
+	events := s.Update()
+	for _, event := range events {
+		if _, isNewLevel := event.(mesh.LevelChanged); isNewLevel {
+			b.Warp(s.World().Spawn(0))
+		}
+	}
+	return events
 }
 
 // Run calls frame 60 times a second until the context ends.

@@ -117,7 +117,8 @@ func (s *Sim) JoinAs(a Account, cfg mesh.Config, frame func(*mesh.Session)) (*Pe
 	if err != nil {
 		return nil, err
 	}
-	p.Session = session.Publish(p.machine.Session).(*mesh.Session)
+	p.machine.OnNextLevel = func(next *sim.Peer) { p.machine = next }
+	p.Session = session.Publish(p.machine.Session, cfg).(*mesh.Session)
 	return p, nil
 }
 

@@ -146,7 +146,8 @@ type actor struct {
 func (s *story) arrive(account Account, cfg mesh.Config, at motion.Vec) *actor {
 	s.t.Helper()
 	a := &actor{story: s, name: cfg.Name, body: bot.New(at)}
-	if cfg.Start = &at; cfg.World == nil {
+	cfg.Start = &at
+	if cfg.World == nil && cfg.Generate == nil {
 		cfg.World = s.world
 	}
 	var err error

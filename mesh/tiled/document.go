@@ -27,6 +27,26 @@ type mapFile struct {
 	Properties  propertyList `xml:"properties>property"`
 	Tilesets    []tilesetRef `xml:"tileset"`
 	Layers      []layer      `xml:",any"`
+
+	Version         version `xml:"version,attr"`
+	Class           string  `xml:"class,attr"`
+	RenderOrder     string  `xml:"renderorder,attr"`
+	BackgroundColor string  `xml:"backgroundcolor,attr"`
+	ParallaxOriginX float64 `xml:"parallaxoriginx,attr"`
+	ParallaxOriginY float64 `xml:"parallaxoriginy,attr"`
+	StaggerAxis     string  `xml:"staggeraxis,attr"`
+	StaggerIndex    string  `xml:"staggerindex,attr"`
+	HexSideLength   float64 `xml:"hexsidelength,attr"`
+	SkewX           float64 `xml:"skewx,attr"`
+	SkewY           float64 `xml:"skewy,attr"`
+}
+
+// version is that of the format, which JSON had as a number before Tiled 1.6.
+type version string
+
+func (v *version) UnmarshalJSON(data []byte) error {
+	*v = version(bytes.Trim(data, `"`))
+	return nil
 }
 
 // classed has the class under the name that Tiled 1.9 gives it, and under the
@@ -48,6 +68,13 @@ type layer struct {
 	OffsetY float64  `xml:"offsety,attr"`
 	Opacity *float64 `xml:"opacity,attr"`
 	Visible *bool    `xml:"visible,attr"`
+	// X and Y are from before offsets: in cells for tiles, and in pixels for an image.
+	X         float64  `xml:"x,attr"`
+	Y         float64  `xml:"y,attr"`
+	TintColor string   `xml:"tintcolor,attr"`
+	ParallaxX *float64 `xml:"parallaxx,attr"`
+	ParallaxY *float64 `xml:"parallaxy,attr"`
+	Mode      string   `xml:"mode,attr"`
 
 	Width  int      `xml:"width,attr"`
 	Height int      `xml:"height,attr"`
@@ -55,9 +82,13 @@ type layer struct {
 	packing
 	Chunks []chunk `xml:"-"`
 
-	Image   picture  `xml:"image"`
-	Objects []object `xml:"object"`
-	Layers  []layer  `xml:",any"`
+	pictured
+	RepeatX bool `xml:"repeatx,attr"`
+	RepeatY bool `xml:"repeaty,attr"`
+
+	DrawOrder string   `xml:"draworder,attr"`
+	Objects   []object `xml:"object"`
+	Layers    []layer  `xml:",any"`
 }
 
 // UnmarshalXML skips what is no layer, such as the editor's settings.
@@ -121,8 +152,10 @@ type object struct {
 	Height   *float64 `xml:"height,attr"`
 	Rotation *float64 `xml:"rotation,attr"`
 	Visible  *bool    `xml:"visible,attr"`
+	Opacity  *float64 `xml:"opacity,attr"`
 	GID      uint32   `xml:"gid,attr"`
 	Ellipse  present  `xml:"ellipse"`
+	Capsule  present  `xml:"capsule"`
 	Polygon  *points  `xml:"polygon"`
 	Polyline *points  `xml:"polyline"`
 	Text     struct {
@@ -146,23 +179,30 @@ type points struct {
 func (p *points) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &p.corners) }
 
 type property struct {
-	Name    string       `xml:"name,attr"`
-	Type    string       `xml:"type,attr"`
-	Value   *string      `xml:"value,attr"`
-	Text    string       `xml:",chardata"` // a value of several lines
-	Members propertyList `xml:"properties>property"`
+	Name string `xml:"name,attr"`
+	Type string `xml:"type,attr"`
+	// PropertyType names one of the project's classes or enums.
+	PropertyType string       `xml:"propertytype,attr"`
+	Value        *string      `xml:"value,attr"`
+	Default      *string      `xml:"default,attr"` // the value, in a file of object types
+	Text         string       `xml:",chardata"`    // a value of several lines
+	Members      propertyList `xml:"properties>property"`
+	Items        propertyList `xml:"item"`
+	// isUntyped says that Type was told from a JSON value's looks.
+	isUntyped bool
 }
 
 type propertyList []property
 
+type jsonProperty struct {
+	Name, Type, PropertyType string
+	Value                    json.RawMessage
+}
+
 // UnmarshalJSON takes a list, or an object: that is how the members of a class
 // are written, and all properties before Tiled 1.2.
 func (list *propertyList) UnmarshalJSON(data []byte) error {
-	type entry struct {
-		Name, Type string
-		Value      json.RawMessage
-	}
-	var entries []entry
+	var entries []jsonProperty
 	var byName map[string]json.RawMessage
 	if json.Unmarshal(data, &byName) != nil {
 		if err := json.Unmarshal(data, &entries); err != nil {
@@ -170,29 +210,50 @@ func (list *propertyList) UnmarshalJSON(data []byte) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		entries = append(entries, entry{Name: name, Value: byName[name]})
+		entries = append(entries, jsonProperty{Name: name, Value: byName[name]})
 	}
 	for _, e := range entries {
-		p := property{Name: e.Name, Type: e.Type, Text: string(e.Value)}
-		var err error
-		switch _, notNumber := strconv.ParseFloat(p.Text, 64); {
-		case bytes.HasPrefix(e.Value, []byte("{")):
-			p.Type, err = "class", json.Unmarshal(e.Value, &p.Members)
-		case bytes.HasPrefix(e.Value, []byte(`"`)):
-			err = json.Unmarshal(e.Value, &p.Text)
-		case p.Type != "":
-		case p.Text == "true" || p.Text == "false":
-			p.Type = "bool"
-		case notNumber == nil && strings.ContainsAny(p.Text, ".eE"):
-			p.Type = "float"
-		case notNumber == nil:
-			p.Type = "int"
-		}
-		if *list = append(*list, p); err != nil {
+		p, err := e.decode()
+		if err != nil {
 			return err
 		}
+		*list = append(*list, p)
 	}
 	return nil
+}
+
+func (e jsonProperty) decode() (property, error) {
+	p := property{Name: e.Name, Type: e.Type, PropertyType: e.PropertyType, Text: string(e.Value), isUntyped: e.Type == ""}
+	var err error
+	switch {
+	case startsWith(e.Value, "{"):
+		p.Type = "class"
+		err = json.Unmarshal(e.Value, &p.Members)
+	case startsWith(e.Value, `"`):
+		err = json.Unmarshal(e.Value, &p.Text)
+	case e.Type == "list":
+		err = json.Unmarshal(e.Value, &p.Items)
+	case p.isUntyped:
+		p.Type, p.Items = looksOf(e.Value)
+	}
+	return p, err
+}
+
+// looksOf tells the type of a JSON value that has none. What is none of Tiled's stays text.
+func looksOf(value json.RawMessage) (typeName string, items propertyList) {
+	text := string(value)
+	_, notNumber := strconv.ParseFloat(text, 64)
+	switch {
+	case text == "true" || text == "false":
+		return "bool", nil
+	case notNumber == nil && strings.ContainsAny(text, ".eE"):
+		return "float", nil
+	case notNumber == nil:
+		return "int", nil
+	case startsWith(value, "[") && json.Unmarshal(value, &items) == nil && !slices.ContainsFunc(items, func(p property) bool { return p.isUntyped }):
+		return "list", items
+	}
+	return "", nil
 }
 
 type tilesetRef struct {
@@ -204,6 +265,9 @@ type tilesetRef struct {
 type tilesetFile struct {
 	pictured
 	Name       string       `xml:"name,attr"`
+	Class      string       `xml:"class,attr"`
+	RenderSize string       `xml:"tilerendersize,attr" json:"tilerendersize"`
+	FillMode   string       `xml:"fillmode,attr"`
 	TileWidth  int          `xml:"tilewidth,attr"`
 	TileHeight int          `xml:"tileheight,attr"`
 	Columns    int          `xml:"columns,attr"`
@@ -215,6 +279,12 @@ type tilesetFile struct {
 		X int `xml:"x,attr"`
 		Y int `xml:"y,attr"`
 	} `xml:"tileoffset" json:"tileoffset"`
+	// Grid is what the tiles' collision shapes were drawn on.
+	Grid struct {
+		Orientation string  `xml:"orientation,attr"`
+		Width       float64 `xml:"width,attr"`
+		Height      float64 `xml:"height,attr"`
+	} `xml:"grid"`
 	Tiles tileList `xml:"tile"`
 	// TileProperties is from before Tiled 1.2.
 	TileProperties map[int]propertyList `xml:"-"`
@@ -238,15 +308,20 @@ func (list *tileList) UnmarshalJSON(data []byte) error {
 }
 
 type pictured struct {
-	Image       picture `xml:"image"`
-	ImageWidth  int     `xml:"-"`
-	ImageHeight int     `xml:"-"`
+	Image            picture `xml:"image"`
+	ImageWidth       int     `xml:"-"`
+	ImageHeight      int     `xml:"-"`
+	TransparentColor string  `xml:"-"`
 }
 
+func (p pictured) transparent() string { return cmp.Or(p.Image.Trans, p.TransparentColor) }
+
 type picture struct {
-	Source string `xml:"source,attr"`
-	Width  int    `xml:"width,attr"`
-	Height int    `xml:"height,attr"`
+	Source     string  `xml:"source,attr"`
+	Width      int     `xml:"width,attr"`
+	Height     int     `xml:"height,attr"`
+	Trans      string  `xml:"trans,attr"`
+	IsEmbedded present `xml:"data"`
 }
 
 func (p *picture) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &p.Source) }

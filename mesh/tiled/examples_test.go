@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,11 +18,15 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/tiled"
 )
 
-func run(t *testing.T, name string, args ...string) {
+// run gives Tiled the object types of a project, unless that is "". Its exports take those from the user's folder only.
+func run(t *testing.T, project, name string, args ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), name, args...)
 	home := t.TempDir()
-	cmd.Env = append(os.Environ(), "QT_QPA_PLATFORM=offscreen", "HOME="+home, "XDG_CONFIG_HOME="+home, "XDG_RUNTIME_DIR="+home)
+	if project != "" {
+		run(t, "", "install", "-D", filepath.Join(filepath.Dir(project), "objecttypes.xml"), filepath.Join(home, "tiled", "objecttypes.xml"))
+	}
+	cmd.Env = append(os.Environ(), "XDG_DATA_HOME="+home, "QT_QPA_PLATFORM=offscreen", "HOME="+home, "XDG_CONFIG_HOME="+home, "XDG_RUNTIME_DIR="+home)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s, with Debian's package tiled: %v\n%s", name, err, out)
 	}
@@ -33,27 +36,28 @@ func run(t *testing.T, name string, args ...string) {
 // and one in which Tiled has applied the templates, types and tilesets.
 func TestTiledsExamplesAgreeWithItsOwnExport(t *testing.T) {
 	dir := t.TempDir()
-	run(t, "cp", "-r", "/usr/share/doc/tiled/examples/.", dir)
-	run(t, "gunzip", "-r", dir)
+	run(t, "", "cp", "-r", "/usr/share/doc/tiled/examples/.", dir)
+	run(t, "", "gunzip", "-r", dir)
 	var files []string
 	for _, pattern := range []string{"*.tmx", "*/*.tmx", "*/*/*.tmx", "*/*/*.json"} {
 		found, _ := filepath.Glob(filepath.Join(dir, pattern))
 		files = append(files, found...)
 	}
-	orthogonal := 0
+	project := filepath.Join(dir, "examples.tiled-project")
+	orientations := map[string]bool{}
 	for _, file := range files {
-		text, _ := os.ReadFile(file)
-		m, err := tiled.LoadFile(file, tiled.Options{Pixels: true})
-		if kind := regexp.MustCompile(`orientation\W+(\w+)`).FindSubmatch(text)[1]; string(kind) != "orthogonal" {
-			if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("is %q; only orthogonal", kind)) {
-				t.Errorf("%s: %v", file, err)
+		for _, export := range []struct {
+			options []string
+			project string
+		}{
+			{},
+			{options: []string{"--detach-templates", "--resolve-types-and-properties", "--embed-tilesets"}, project: project},
+		} {
+			m, err := tiled.LoadFile(file, tiled.Options{Pixels: true, Project: export.project})
+			if err != nil {
+				t.Fatal(err)
 			}
-			continue
-		} else if orthogonal++; err != nil {
-			t.Fatal(err)
-		}
-		for _, options := range [][]string{nil, {"--detach-templates", "--resolve-types-and-properties", "--embed-tilesets"}} {
-			run(t, "tiled", append(options, "--export-map", "json", file, file+".tmj")...)
+			run(t, export.project, "tiled", append(export.options, "--export-map", "json", file, file+".tmj")...)
 			exported, err := tiled.LoadFile(file+".tmj", tiled.Options{Pixels: true})
 			if err != nil {
 				t.Fatal(err)
@@ -61,14 +65,17 @@ func TestTiledsExamplesAgreeWithItsOwnExport(t *testing.T) {
 			got, want := strings.Split(describe(m), "\n"), strings.Split(describe(exported), "\n")
 			for i := range got {
 				if len(got) != len(want) || got[i] != want[i] {
-					t.Fatalf("%s, exported with %v, has %d lines for %d:\n%s\n%s", file, options, len(want), len(got), want[i], got[i])
+					t.Fatalf("%s, exported with %v, has %d lines for %d:\n%s\n%s", file, export, len(want), len(got), want[i], got[i])
 				}
 			}
+			if export.project == "" {
+				checkAgainstCSV(t, file, m)
+			}
+			orientations[m.Grid.Orientation] = true
 		}
-		checkAgainstCSV(t, file, m)
 	}
-	if t.Logf("%d of %d examples are orthogonal", orthogonal, len(files)); orthogonal < 15 || orthogonal == len(files) {
-		t.Error("some are missing")
+	if len(files) < 20 || len(orientations) != 4 {
+		t.Errorf("there are only %d examples, which are %v", len(files), orientations)
 	}
 }
 
@@ -86,7 +93,7 @@ func checkAgainstCSV(t *testing.T, file string, m *tiled.Map) {
 		t.Fatalf("%s has %d layers, and Tiled %d: %v", file, len(m.Layers), len(doc.Layers), err)
 	}
 	out := filepath.Join(t.TempDir(), "map.csv")
-	run(t, "tiled", "--export-map", "csv", file, out)
+	run(t, "", "tiled", "--export-map", "csv", file, out)
 	for i, l := range m.Layers {
 		for j, want := range doc.Layers[i].Objects {
 			if want.GID != 0 {

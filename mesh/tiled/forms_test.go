@@ -200,7 +200,7 @@ func TestAMapPastALimitIsRefusedInBoundedMemory(t *testing.T) {
 		{`{"layers":` + strings.Repeat("[", 1<<20), "nested more than 100 deep", 10},
 		{`{"layers":[` + strings.Repeat("0,", 1<<20) + "0]}", "over 262144", 20},
 		{emptyMap + strings.Repeat("<a/>", 1<<20), "over 262144", 40},
-		{emptyMap + "<objectgroup>" + strings.Repeat("<object/>", 1<<20), "over 262144", 400},
+		{emptyMap + "<objectgroup>" + strings.Repeat("<object/>", 1<<20), "over 262144", 420},
 		{emptyMap + "<objectgroup>" + strings.Repeat(`<object template="art/many.tx"/>`, 1000) + "</objectgroup></map>", "over 262144", 300},
 		{layer(100_000, "zlib"), "limit of 16777216 tiles", 10},
 		{layer(10, "zlib"), "more than the 100 tiles", 10},

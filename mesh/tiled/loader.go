@@ -4,47 +4,100 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/zonemesh/zonemesh/entity"
-	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/motion"
 )
 
+// maxProblems limits the errors, and the warnings too.
 const maxProblems = 100
 
-// loader goes on past a problem wherever it can, so that all are told at once.
-type loader struct {
-	files   fs.FS
-	file    string // the map's
-	options Options
+// source is a file, and what messages call it.
+type source struct{ file, shownAs string }
 
-	left      allowance
-	tilesets  map[string]*Tileset // by path
-	templates map[string]*prototype
-	zstd      *zstd.Decoder
-	scale     motion.Vec // units per pixel
-	infinite  bool
-	problems  []error
+// job is what the files of one call of Load share. It goes on past a problem
+// wherever it can, so that all are told at once.
+type job struct {
+	files   fs.FS
+	options Options
+	classes map[string]*customClass // the project's
+
+	tilesets       map[string]*Tileset // by path
+	templates      map[string]*prototype
+	shapeTemplates map[string]*object
+	zstd           *zstd.Decoder
+
+	problems []error
+	warnings []string
 }
 
-func load(files fs.FS, name, shownAs string, o Options) (*Map, error) {
-	l := &loader{
-		files: files, file: name, options: o, left: allowance{maxBytes, maxFiles, maxItems, maxTiles},
-		tilesets: map[string]*Tileset{}, templates: map[string]*prototype{},
+// loader reads one file, and those that it names.
+type loader struct {
+	*job
+	source
+	left     allowance
+	infinite bool
+}
+
+// part is a map that has been read, and is yet to be made part of the world.
+type part struct {
+	*loader
+	*Map
+	// name qualifies the IDs of its zones and entities. It is "" outside a .world.
+	name string
+	// fileName is what its .world calls it.
+	fileName      string
+	unitsPerMetre float64
+	// asZone is the zone that it is, if it is in a .world and has none of its own.
+	asZone *entry
+}
+
+func (p *part) isInWorld() bool { return p.name != "" }
+
+func load(files fs.FS, top, project source, o Options) (*Map, error) {
+	j := &job{
+		files:          files,
+		options:        o,
+		classes:        map[string]*customClass{},
+		tilesets:       map[string]*Tileset{},
+		templates:      map[string]*prototype{},
+		shapeTemplates: map[string]*object{},
 	}
-	m := l.load()
-	if l.zstd != nil {
-		l.zstd.Close()
+	if project.file != "" {
+		j.open(project).readProject()
 	}
-	if len(l.problems) == 0 {
-		return m, nil
+	l := j.open(top)
+	m, parts := l.readParts()
+	if j.zstd != nil {
+		j.zstd.Close()
 	}
-	for i, err := range l.problems {
-		l.problems[i] = fmt.Errorf("%s: %w", shownAs, err)
+	if m != nil {
+		l.buildWorld(m, parts)
 	}
-	return nil, errors.Join(l.problems...)
+	if len(j.problems) > 0 {
+		return nil, errors.Join(j.problems...)
+	}
+	m.Warnings = j.warnings
+	return m, nil
+}
+
+func (j *job) open(s source) *loader { return &loader{job: j, source: s, left: mapLimits} }
+
+// readParts returns nil if something is missing, whose lack would only add false problems.
+func (l *loader) readParts() (*Map, []*part) {
+	if strings.EqualFold(path.Ext(l.file), ".world") {
+		return l.readWorld()
+	}
+	p := l.readMap(nil)
+	if p == nil {
+		return nil, nil
+	}
+	return p.Map, []*part{p}
 }
 
 func (l *loader) note(err error) {
@@ -53,7 +106,17 @@ func (l *loader) note(err error) {
 			l.note(err)
 		}
 	} else if err != nil && len(l.problems) < maxProblems {
-		l.problems = append(l.problems, err)
+		l.problems = append(l.problems, fmt.Errorf("%s: %w", l.shownAs, err))
+	}
+}
+
+func (l *loader) warn(format string, args ...any) {
+	if len(l.warnings) == maxProblems {
+		return
+	}
+	warning := l.shownAs + ": " + fmt.Sprintf(format, args...)
+	if !slices.Contains(l.warnings, warning) {
+		l.warnings = append(l.warnings, warning)
 	}
 }
 
@@ -66,39 +129,44 @@ func (l *loader) afford(items int) bool {
 	return l.left.items >= 0
 }
 
-// load notes its problems, and its result counts only if there are none.
-func (l *loader) load() *Map {
+// readMap reads the loader's file. The placement is nil outside a .world.
+func (l *loader) readMap(at *placement) *part {
 	doc, err := read[mapFile](l, l.file, "map")
-	switch {
-	case err != nil:
-	case doc.Orientation != "" && doc.Orientation != "orthogonal":
-		err = fmt.Errorf("the map is %.20q; only orthogonal maps can be loaded", doc.Orientation)
-	case !(doc.TileWidth > 0 && doc.TileHeight > 0):
-		err = errors.New("the map has no tile size")
-	}
 	if err != nil {
 		l.note(err)
 		return nil
 	}
-	m := &Map{Files: l.files, Properties: l.properties(nil, doc.Properties, "the map", l.file, "")}
-	settings := fields{l, "the map", m.Properties}
-	metres := settings.get("metres_per_tile", entity.Float(1)).Float()
-	if metres <= 0 {
-		l.note(fmt.Errorf("the map: metres_per_tile is %v; it must be above 0", metres))
+	m := &Map{File: l.file, Files: l.files, Class: clean(doc.Class)}
+	m.Properties = l.properties(l.defaults(m.Class, "map"), doc.Properties, "the map", l.file)
+	metres := 1.0
+	if at != nil {
+		metres = at.metresPerTile
+	}
+	metres = fields{l, "the map", m.Properties}.get("metres_per_tile", entity.Float(metres)).Float()
+	if m.Grid, err = newGrid(doc, metres, l.options.Pixels); err != nil {
+		l.note(err)
 		return nil
 	}
-	spec := world.Spec{Classes: l.options.Classes, Players: l.options.Players, Margin: settings.get("margin", entity.Float(0)).Float()}
-	if l.scale = (motion.Vec{X: metres / doc.TileWidth, Y: metres / doc.TileHeight}); l.options.Pixels {
-		l.scale, spec.UnitsPerMetre = motion.Vec{X: 1, Y: 1}, doc.TileWidth/metres
+	if at != nil {
+		m.Grid = m.Grid.placed(at.pixel)
+		m.ParallaxOrigin = at.pixel
 	}
-	l.infinite, m.Pixel, m.Cell = doc.Infinite, l.scale, motion.Vec{X: doc.TileWidth * l.scale.X, Y: doc.TileHeight * l.scale.Y}
-	m.Size = motion.Vec{X: float64(doc.Width) * m.Cell.X, Y: float64(doc.Height) * m.Cell.Y}
-	l.layers(m, doc.Layers, &Layer{Opacity: 1, Visible: true, palette: l.palette(doc.Tilesets, l.file)}, 0)
+	m.ParallaxOrigin = m.ParallaxOrigin.Add(motion.Vec{X: doc.ParallaxOriginX, Y: doc.ParallaxOriginY})
+	m.Background = l.colour(doc.BackgroundColor, "the map")
+	m.Pixel = m.Grid.scale
+	m.Cell = m.Grid.cellSize()
+	m.Size = m.Grid.size(doc.Width, doc.Height)
+	l.warnOfMap(doc)
+
+	l.infinite = doc.Infinite
+	l.layers(m, doc.Layers, topGroup(m.Grid, l.palette(doc.Tilesets, l.file)), 0)
 	if l.left.items < 0 {
-		return nil // what was cut short would only add false problems
+		return nil
 	}
-	l.interpret(m.Objects, &spec)
-	m.World, err = world.New(spec)
-	l.note(err)
-	return m
+	m.Area = m.Grid.extent(usedCells(m, doc))
+	p := &part{loader: l, Map: m, unitsPerMetre: 1}
+	if l.options.Pixels {
+		p.unitsPerMetre = m.Cell.X / metres
+	}
+	return p
 }

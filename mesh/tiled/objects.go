@@ -3,11 +3,7 @@ package tiled
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
@@ -19,7 +15,9 @@ type Object struct {
 	// ID is Tiled's, which is also the Name of an object that has none.
 	ID          int
 	Name, Class string
-	Properties  Properties
+	// Entity is the ID of the entity that it became, or "". That is its Name unless another has the same.
+	Entity     string
+	Properties Properties
 	// Pos is the centre, and Size the extent, of the rectangle around it.
 	Pos, Size motion.Vec
 	// Area is zero for a point, a line or a rectangle without a size.
@@ -29,13 +27,17 @@ type Object struct {
 	// Rotation is in radians, clockwise. Area and Line have had it applied.
 	Rotation float64
 	Visible  bool
+	Opacity  float64
 	// Tile is that of a tile object, and Text that of a text object.
 	Tile Tile
 	Text string
-}
+	// Drawn is the rectangle that such a one fills, in pixels. On an isometric map a
+	// tile object stands upright, and its Pos, Size and Area are those of the ground under it.
+	Drawn zone.Shape
 
-// ellipseCorners is how many corners stand in for an ellipse.
-const ellipseCorners = 32
+	isUnnamed bool
+	inFile    motion.Vec // its origin, as the file has it
+}
 
 // prototype is a template that has been read.
 type prototype struct {
@@ -56,117 +58,110 @@ func (l *loader) prototype(ref, user string) *prototype {
 		l.note(fmt.Errorf("%s: template %.200q: %w", user, ref, err))
 		return p
 	}
-	p.object, p.properties = doc.Object, l.properties(nil, doc.Object.Properties, fmt.Sprintf("template %.200q", ref), name, "")
+	p.object = doc.Object
+	p.properties = l.properties(nil, doc.Object.Properties, fmt.Sprintf("template %.200q", ref), name)
 	if doc.Tileset != nil {
 		p.tile = l.palette([]tilesetRef{*doc.Tileset}, name).tile(p.GID)
 	}
 	return p
 }
 
-// object fills in what an object leaves to its template, and that to its tile.
+// shapeTemplate returns the template of a tile's collision shape, of which only the geometry counts.
+// The world doesn't depend on it, so one that can't be read is only a warning.
+func (l *loader) shapeTemplate(ref, user, file string) *object {
+	name := beside(file, ref)
+	if ref == "" || l.shapeTemplates[name] != nil {
+		return cmp.Or(l.shapeTemplates[name], &object{})
+	}
+	doc, err := read[template](l, name, "template")
+	if err != nil {
+		l.warn("%s: the collision shape of template %.200q is left out: %v", user, ref, err)
+		doc = &template{}
+	}
+	l.shapeTemplates[name] = &doc.Object
+	return &doc.Object
+}
+
+// fillFrom takes the geometry and looks that an object leaves to its template.
+func (o *object) fillFrom(base *object) {
+	o.Width = cmp.Or(o.Width, base.Width)
+	o.Height = cmp.Or(o.Height, base.Height)
+	o.Rotation = cmp.Or(o.Rotation, base.Rotation)
+	o.Ellipse = o.Ellipse || base.Ellipse
+	o.Capsule = o.Capsule || base.Capsule
+	o.Polygon = cmp.Or(o.Polygon, base.Polygon)
+	o.Polyline = cmp.Or(o.Polyline, base.Polyline)
+	o.Visible = cmp.Or(o.Visible, base.Visible)
+	o.Opacity = cmp.Or(o.Opacity, base.Opacity)
+	o.Text.Text = cmp.Or(o.Text.Text, base.Text.Text)
+}
+
+// fitTo gives a tile object its tile's size, unless it has one, and its origin.
+func (o *figure) fitTo(tile Tile, g Grid) {
+	_, part := tile.Image(0)
+	o.Width = new(cmp.Or(orZero(o.Width), float64(part.Dx())))
+	o.Height = new(cmp.Or(orZero(o.Height), float64(part.Dy())))
+	switch alignment := tile.Set.alignment; {
+	case alignment != "" && alignment != "unspecified":
+		o.alignment = alignment
+	case g.Orientation == "isometric":
+		o.alignment = "bottom"
+	default:
+		o.alignment = "bottomleft"
+	}
+}
+
+// object fills in what an object leaves to its template, that to its tile, and that to its class.
 func (l *loader) object(o object, in *Layer) Object {
 	base := l.prototype(o.Template, fmt.Sprintf("object %.70q", cmp.Or(o.Name, strconv.Itoa(o.ID))))
-	name := cmp.Or(clean(o.Name), clean(base.Name), strconv.Itoa(o.ID))
-	owner, tile := fmt.Sprintf("object %.70q", name), cmp.Or(in.palette.tile(o.GID), base.tile)
-	o.Width, o.Height, o.Rotation = cmp.Or(o.Width, base.Width), cmp.Or(o.Height, base.Height), cmp.Or(o.Rotation, base.Rotation)
-	o.Ellipse, o.Polygon, o.Polyline = o.Ellipse || base.Ellipse, cmp.Or(o.Polygon, base.Polygon), cmp.Or(o.Polyline, base.Polyline)
-	var alignment string
+	o.fillFrom(&base.object)
+	name := cmp.Or(clean(o.Name), clean(base.Name))
+	tile := cmp.Or(in.palette.tile(o.GID), base.tile)
+	out := Object{
+		ID:        o.ID,
+		Name:      cmp.Or(name, strconv.Itoa(o.ID)),
+		Class:     cmp.Or(o.class(), base.class(), tile.Class()),
+		Rotation:  o.radians(),
+		Visible:   in.Visible && *cmp.Or(o.Visible, new(true)),
+		Opacity:   orOne(o.Opacity),
+		Tile:      tile,
+		Text:      o.Text.Text,
+		isUnnamed: name == "",
+		inFile:    motion.Vec{X: o.X, Y: o.Y},
+	}
+	owner := fmt.Sprintf("object %.70q", out.Name)
+	f := figure{object: &o}
 	if tile.Set != nil {
-		_, part := tile.Image(0)
-		o.Width, o.Height = new(cmp.Or(orZero(o.Width), float64(part.Dx()))), new(cmp.Or(orZero(o.Height), float64(part.Dy())))
-		if alignment = tile.Set.alignment; alignment == "" || alignment == "unspecified" {
-			alignment = "bottomleft"
-		}
+		f.fitTo(tile, in.Grid)
 	}
-	out := l.shape(&o, owner, alignment, in.Offset, l.scale)
-	out.ID, out.Name, out.Class, out.Tile = o.ID, name, cmp.Or(o.class(), base.class(), tile.Class()), tile
-	out.Text, out.Visible = cmp.Or(o.Text.Text, base.Text.Text), in.Visible && *cmp.Or(o.Visible, base.Visible, new(true))
-	if inherited := len(tile.Properties()) + len(base.properties); inherited > 0 && l.afford(inherited) {
-		out.Properties = Properties{}
-		maps.Copy(out.Properties, tile.Properties())
-		maps.Copy(out.Properties, base.properties)
-	}
-	out.Properties = l.properties(out.Properties, o.Properties, owner, l.file, "")
+	out.place(f, l.corners(f, owner, in.Grid), in.Grid)
+	l.warnOfObject(&out, owner)
+
+	inherited := l.defaults(out.Class, "object")
+	inherited = l.inherit(inherited, tile.info().own)
+	inherited = l.inherit(inherited, base.properties)
+	out.Properties = l.properties(inherited, o.Properties, owner, l.file)
 	return out
+}
+
+func (out *Object) place(o figure, corners []motion.Vec, g Grid) {
+	if len(corners) == 0 {
+		return
+	}
+	if o.isUpright() {
+		out.Drawn = g.drawn(corners)
+	}
+	if out.Tile.Set != nil && g.Orientation == "isometric" {
+		corners = footprint(out.Drawn, g)
+	}
+	lo, hi := zone.Polygon(corners...).Bounds()
+	out.Pos = lo.Add(hi).Scale(0.5)
+	out.Size = hi.Sub(lo)
+	out.Area = areaOf(o, corners)
+	if o.Polyline != nil {
+		out.Line = corners
+	}
 }
 
 func orZero(f *float64) float64 { return *cmp.Or(f, new(0.0)) }
-
-// shape returns an object that has only its geometry. The alignment is a tile's, or "".
-func (l *loader) shape(o *object, owner, alignment string, offset, scale motion.Vec) Object {
-	out := Object{Rotation: orZero(o.Rotation) * math.Pi / 180}
-	if l.left.items < 0 {
-		return out
-	}
-	corners, err := outline(o, alignment)
-	sin, cos := math.Sincos(out.Rotation)
-	for i, c := range corners {
-		corners[i] = motion.Vec{X: offset.X + (o.X+c.X*cos-c.Y*sin)*scale.X, Y: offset.Y + (o.Y+c.X*sin+c.Y*cos)*scale.Y}
-		if !corners[i].Finite() {
-			err = fmt.Errorf("%v is not a position", corners[i])
-		}
-	}
-	if l.afford(len(corners) / 4); err != nil {
-		l.note(fmt.Errorf("%s: %w", owner, err))
-		return out
-	}
-	shape := zone.Polygon(corners...)
-	lo, hi := shape.Bounds()
-	if out.Pos, out.Size = lo.Add(hi).Scale(0.5), hi.Sub(lo); o.Polyline != nil {
-		out.Line = corners
-	} else if out.Size != (motion.Vec{}) {
-		out.Area = shape
-	}
-	return out
-}
-
-// outline returns an object's corners, in pixels from its origin, before rotation.
-func outline(o *object, alignment string) ([]motion.Vec, error) {
-	if line := cmp.Or(o.Polygon, o.Polyline); line != nil {
-		return line.parse()
-	}
-	w, h := orZero(o.Width), orZero(o.Height)
-	var corners []motion.Vec
-	if o.Ellipse {
-		for i := range ellipseCorners {
-			sin, cos := math.Sincos(2 * math.Pi * float64(i) / ellipseCorners)
-			corners = append(corners, motion.Vec{X: w / 2 * (1 + cos), Y: h / 2 * (1 + sin)})
-		}
-		return corners, nil
-	}
-	var x, y float64
-	if alignment != "" {
-		x, y = -w*anchor(alignment, "left", "right"), -h*anchor(alignment, "top", "bottom")
-	}
-	return zone.Rect(x, y, w, h).Corners(), nil
-}
-
-// anchor returns how far along one axis of a tile object its origin lies.
-func anchor(alignment, start, end string) float64 {
-	switch {
-	case strings.Contains(alignment, start):
-		return 0
-	case strings.Contains(alignment, end):
-		return 1
-	}
-	return 0.5
-}
-
-func (p *points) parse() ([]motion.Vec, error) {
-	if strings.Count(p.Text, " ") > maxItems || strings.Count(p.Text, ",") > maxItems {
-		return nil, fmt.Errorf("has over %d corners", maxItems)
-	}
-	corners := slices.Clone(p.corners)
-	for pair := range slices.Chunk(strings.Fields(strings.ReplaceAll(p.Text, ",", " ")), 2) {
-		x, errX := strconv.ParseFloat(pair[0], 64)
-		y, errY := strconv.ParseFloat(pair[len(pair)-1], 64)
-		if len(pair) != 2 || errX != nil || errY != nil {
-			return nil, fmt.Errorf("%.40q is not a point", strings.Join(pair, ","))
-		}
-		corners = append(corners, motion.Vec{X: x, Y: y})
-	}
-	if len(corners) == 0 {
-		corners = []motion.Vec{{}}
-	}
-	return corners, nil
-}
+func orOne(f *float64) float64  { return *cmp.Or(f, new(1.0)) }

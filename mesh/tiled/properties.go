@@ -12,7 +12,8 @@ import (
 
 // Properties holds custom properties as the file types them. A colour is text
 // such as "#ff102030", a file is its path among [Map.Files], and an object is
-// its Tiled ID. The members of a class are named like "stats.speed".
+// its Tiled ID. The members of a class are named like "stats.speed". The items of a
+// list are named like "loot[0]", and "loot[]" is how many there are.
 //
 // The methods find a name in any letter case, and convert what they can. What is
 // missing, or can't be converted, reads as zero.
@@ -30,6 +31,39 @@ func (p Properties) Float(name string) float64 { return p.lenient(name, entity.K
 // Text returns a property as text.
 func (p Properties) Text(name string) string { return p.lenient(name, entity.KindText).Text() }
 
+// List returns the items of a list. One that is a class or a list itself is zero, and is read by
+// a name such as "loot[0].weight".
+func (p Properties) List(name string) []entity.Value {
+	var items []entity.Value
+	name = strings.TrimSuffix(p.key(name+"[]"), "[]")
+	for i := range min(p[name+"[]"].Int(), maxItems) {
+		items = append(items, p[fmt.Sprintf("%s[%d]", name, i)])
+	}
+	return items
+}
+
+func (p Properties) isList(name string) bool {
+	_, found := p[p.key(name+"[]")]
+	return found
+}
+
+// key returns a name in the letter case that p has it in.
+func (p Properties) key(name string) string {
+	if _, found := p[name]; found {
+		return name
+	}
+	var matches []string
+	for key := range p {
+		if strings.EqualFold(key, name) {
+			matches = append(matches, key)
+		}
+	}
+	if len(matches) == 0 {
+		return name
+	}
+	return slices.Min(matches)
+}
+
 func (p Properties) lenient(name string, kind entity.Kind) entity.Value {
 	v, _ := p.as(name, kind)
 	return v
@@ -37,13 +71,7 @@ func (p Properties) lenient(name string, kind entity.Kind) entity.Value {
 
 // as returns the zero Value for a property that is missing.
 func (p Properties) as(name string, kind entity.Kind) (entity.Value, error) {
-	v, found := p[name]
-	if !found && len(p) > 0 {
-		keys := slices.Sorted(maps.Keys(p))
-		if i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, name) }); i >= 0 {
-			v, found = p[keys[i]], true
-		}
-	}
+	v, found := p[p.key(name)]
 	switch {
 	case !found || v.Kind() == kind:
 		return v, nil
@@ -53,32 +81,115 @@ func (p Properties) as(name string, kind entity.Kind) (entity.Value, error) {
 	return entity.Parse(kind, v.String())
 }
 
-var propertyKinds = map[string]entity.Kind{"bool": entity.KindBool, "int": entity.KindInt, "object": entity.KindInt, "float": entity.KindFloat}
+var propertyKinds = map[string]entity.Kind{
+	"":       entity.KindText,
+	"string": entity.KindText,
+	"color":  entity.KindText,
+	"bool":   entity.KindBool,
+	"int":    entity.KindInt,
+	"object": entity.KindInt,
+	"float":  entity.KindFloat,
+}
 
 // properties adds a list from a file to some others, which may be nil. A later
 // one replaces an earlier of the same name.
-func (l *loader) properties(to Properties, list propertyList, owner, file, prefix string) Properties {
+func (l *loader) properties(to Properties, list propertyList, owner, file string) Properties {
 	if to == nil && len(list) > 0 {
 		to = Properties{}
 	}
+	f := flattener{loader: l, to: to, owner: owner, file: file}
 	for _, p := range list {
-		name, text := prefix+clean(p.Name), strings.ReplaceAll(*cmp.Or(p.Value, &p.Text), "\r\n", "\n")
-		if !l.afford(1 + len(prefix)/16) {
-			break
+		f.add(clean(p.Name), p)
+	}
+	return to
+}
+
+// inherit puts one thing's properties over some others, which may be nil.
+func (l *loader) inherit(to, from Properties) Properties {
+	if len(from) == 0 || !l.afford(len(from)) {
+		return to
+	}
+	if to == nil {
+		return maps.Clone(from)
+	}
+	for key := range from {
+		if name, isList := strings.CutSuffix(key, "[]"); isList {
+			l.forgetList(to, name)
 		}
-		switch p.Type {
-		case "class":
-			l.properties(to, p.Members, owner, file, name+".")
-		case "file":
-			to[name] = entity.Text(beside(file, text))
-		default:
-			v, err := entity.Parse(cmp.Or(propertyKinds[p.Type], entity.KindText), text)
-			if err != nil {
-				l.note(fmt.Errorf("%s: property %.70q: %w", owner, name, err))
-			} else {
-				to[name] = v
+	}
+	maps.Copy(to, from)
+	return to
+}
+
+// forgetList removes a list that is being replaced, since its successor may be shorter.
+func (l *loader) forgetList(p Properties, name string) {
+	if _, isList := p[name+"[]"]; isList && l.afford(len(p)/16) {
+		maps.DeleteFunc(p, func(key string, _ entity.Value) bool { return strings.HasPrefix(key, name+"[") })
+	}
+}
+
+// flattener gives each value within classes and lists a name of its own.
+type flattener struct {
+	*loader
+	to          Properties
+	owner, file string
+}
+
+// affordName charges for a long name, which each of a class's members repeats.
+func (f flattener) affordName(name, own string) bool {
+	return f.afford(1 + max(len(name)-len(own), 0)/16)
+}
+
+func (f flattener) add(name string, p property) {
+	if !f.affordName(name, p.Name) {
+		return
+	}
+	f.forgetList(f.to, name)
+	text := strings.ReplaceAll(*cmp.Or(p.Value, p.Default, &p.Text), "\r\n", "\n")
+	switch p.Type {
+	case "class":
+		f.addMembers(name, p)
+	case "list":
+		delete(f.to, name)
+		f.to[name+"[]"] = entity.Int(int64(len(p.Items)))
+		for i, item := range p.Items {
+			f.add(fmt.Sprintf("%s[%d]", name, i), item)
+		}
+	case "file":
+		f.to[name] = entity.Text(beside(f.file, text))
+	default:
+		f.addValue(name, p.Type, text)
+	}
+}
+
+func (f flattener) addMembers(name string, p property) {
+	class := f.classes[clean(p.PropertyType)]
+	if class != nil {
+		for member, value := range class.defaults {
+			key := name + "." + member
+			if _, isInherited := f.to[key]; !isInherited && f.affordName(key, member) {
+				f.to[key] = value
 			}
 		}
 	}
-	return to
+	for _, member := range p.Members {
+		f.add(name+"."+clean(member.Name), class.declared(member))
+	}
+}
+
+func (f flattener) addValue(name, typeName, text string) {
+	kind, isKnown := propertyKinds[typeName]
+	if !isKnown {
+		f.warn("%s: property %.70q has the unknown type %.20q, and is read as text", f.owner, name, typeName)
+		kind = entity.KindText
+	}
+	if kind != entity.KindText {
+		text = cmp.Or(text, "0") // a property needn't have a value
+	}
+	value, err := entity.Parse(kind, text)
+	if err != nil {
+		f.note(fmt.Errorf("%s: property %.70q: %w", f.owner, name, err))
+		return
+	}
+	f.to[name] = value
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
@@ -39,6 +40,27 @@ type allowance struct {
 	tiles               int64
 }
 
+var mapLimits = allowance{bytes: maxBytes, files: maxFiles, items: maxItems, tiles: maxTiles}
+
+// addSpent counts what one map of a world has taken.
+func (a *allowance) addSpent(left allowance) error {
+	a.bytes += maxBytes - left.bytes
+	a.files += maxFiles - left.files
+	a.items += maxItems - left.items
+	a.tiles += maxTiles - max(left.tiles, 0)
+	switch {
+	case a.bytes > worldShare*maxBytes:
+		return fmt.Errorf("with it the world is over the limit of %d MiB", worldShare*maxBytes>>20)
+	case a.files > worldShare*maxFiles:
+		return fmt.Errorf("with it the world is over the limit of %d files", worldShare*maxFiles)
+	case a.items > worldShare*maxItems:
+		return fmt.Errorf("with it the world has over %d layers, objects, properties and corners", worldShare*maxItems)
+	case a.tiles > worldShare*maxTiles:
+		return fmt.Errorf("with it the world is over the limit of %d tiles", worldShare*maxTiles)
+	}
+	return nil
+}
+
 func (a *allowance) spend(items int) error {
 	if a.items -= items; a.items < 0 {
 		return fmt.Errorf("the map has over %d layers, objects, properties and corners", maxItems)
@@ -46,34 +68,70 @@ func (a *allowance) spend(items int) error {
 	return nil
 }
 
-// read decodes a file that must be of a kind: a map, a tileset or a template.
-func read[T mapFile | tilesetFile | template](l *loader, name, kind string) (*T, error) {
+// read decodes a file in XML or JSON, which must be of a kind: a map, a tileset or a template.
+func read[T any](l *loader, name, kind string) (*T, error) {
 	data, err := l.readText(name)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, pathErr.Err // the caller names the file
-	} else if err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if startsWith(data, "{") {
+		return decodeKind[T](&l.left, data, kind)
 	}
 	var v T
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return &v, decodeXML(&l.left, data, kind, &v)
-	}
-	if err = l.left.scanJSON(data); err != nil {
+	return &v, decodeXML(&l.left, data, kind, &v)
+}
+
+// readJSON is read for the kinds that have no XML form.
+func readJSON[T any](l *loader, name, kind string) (*T, error) {
+	data, err := l.readText(name)
+	if err != nil {
 		return nil, err
 	}
-	var head struct{ Type string }
-	if err = json.Unmarshal(data, &head); head.Type != "" && head.Type != kind {
-		return nil, fmt.Errorf("is not a Tiled %s: its type is %.40q", kind, head.Type)
-	} else if err == nil {
-		err = json.Unmarshal(data, &v)
+	if !startsWith(data, "{") {
+		return nil, fmt.Errorf("is not a Tiled %s: it is not a JSON object in UTF-8", kind)
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("near line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%.100s can't be a JSON %.40s", strings.ToLower(wrong.Field), wrong.Value)
-	}
-	return &v, err
+	return decodeKind[T](&l.left, data, kind)
 }
+
+func startsWith(data []byte, prefix string) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(data), []byte(prefix))
+}
+
+func decodeKind[T any](left *allowance, data []byte, kind string) (*T, error) {
+	var head struct{ Type string }
+	if err := decodeJSON(left, data, &head); err != nil {
+		return nil, err
+	}
+	if head.Type != "" && head.Type != kind {
+		return nil, fmt.Errorf("is not a Tiled %s: its type is %.40q", kind, head.Type)
+	}
+	var v T
+	return &v, unmarshal(data, &v)
+}
+
+func decodeJSON[T any](left *allowance, data []byte, v *T) error {
+	// Package json would make question marks of the bytes that aren't, and so change names.
+	if _, valid, err := transform.Bytes(encoding.UTF8Validator, data); err != nil {
+		return fmt.Errorf("line %d is not UTF-8; save the file as that", lineAt(data, valid))
+	}
+	if err := left.scanJSON(data); err != nil {
+		return err
+	}
+	return unmarshal(data, v)
+}
+
+func unmarshal[T any](data []byte, v *T) error {
+	err := json.Unmarshal(data, v)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("near line %d: %w", lineAt(data, int(syntax.Offset)), err)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%.100s can't be a JSON %.40s", strings.ToLower(wrong.Field), wrong.Value)
+	}
+	return err
+}
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 
 // readText returns a file without its byte-order mark, and if it had one, as UTF-8.
 func (l *loader) readText(name string) ([]byte, error) {
@@ -82,17 +140,25 @@ func (l *loader) readText(name string) ([]byte, error) {
 	}
 	f, err := l.files.Open(name)
 	if err != nil {
-		return nil, err
+		return nil, withoutPath(err)
 	}
 	defer f.Close() //nolint:errcheck // it was only read
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), int64(l.left.bytes)+1))
 	if l.left.bytes -= len(data); l.left.bytes < 0 {
 		return nil, fmt.Errorf("the map and its files are over the limit of %d MiB", maxBytes>>20)
 	}
-	return data, err
+	return data, withoutPath(err)
 }
 
-func decodeXML[T mapFile | tilesetFile | template](left *allowance, data []byte, root string, v *T) error {
+// withoutPath leaves it to the caller to name the file.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+func decodeXML[T any](left *allowance, data []byte, root string, v *T) error {
 	source := xml.NewDecoder(bytes.NewReader(data))
 	source.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
 		if strings.HasPrefix(strings.ToLower(label), "utf") {

@@ -101,7 +101,7 @@ a,Explode
 c,Open</property></properties></object>
 		<object name="t" template="gone.tx"/><object name="g" gid="1"/>
 		<object name="z" type="zone" x="-10" y="-10" width="50" height="50"/><object name="y" type="zone" x="30" width="50" height="50"/>
-		<object name="a" type="door"/><object name="far" type="door" x="900"/>
+		<object name="far" type="door" x="900"/>
 		<object name="rock"><properties><property name="mass" type="int" value="heavy"/></properties></object></objectgroup>`)
 	for _, says := range []string{
 		`maps/m.tmx: object "t": template "gone.tx": file does not exist`,
@@ -112,7 +112,6 @@ c,Open</property></properties></object>
 		`maps/m.tmx: entity "b": OnPressed: "a,Open,,soon": the delay "soon"`,
 		`maps/m.tmx: entity "b": OnPressed: the target "c" is not an entity`,
 		`maps/m.tmx: entity "b": OnPressed: target "a": class door has no input "Explode"`,
-		`maps/m.tmx: entity "a": another entity has the same name`,
 		`maps/m.tmx: entity "far": its centre (90, 0) is outside every zone`,
 		`maps/m.tmx: zone "y": overlaps zone "z"`,
 		`maps/m.tmx: object "rock": property "mass": "heavy" is not a whole number`,
@@ -132,10 +131,10 @@ func TestAFileThatIsNoUsableMapSaysWhy(t *testing.T) {
 		`{"layers":[{"objects":[{"x":"left"}]}]}`:                                                                 "layers.objects.x can't be a JSON string",
 		open + `<layer name="l" width="2" height="1"><data encoding="csv">1</data></layer></map>`:                 `layer "l": its data has 1 tiles`,
 		open + `<layer width="1" height="1"><data encoding="base64" compression="zlib">AAAA</data></layer></map>`: "its data is damaged",
-		"<tileset/>":                     "starts with <tileset>",
-		`<map orientation="isometric"/>`: "only orthogonal",
-		"<map/>":                         "no tile size",
-		open + "\n<objectgroup>":         "line 2",
+		"<tileset/>": "starts with <tileset>",
+		`<map orientation="round" tilewidth="1" tileheight="1"/>`: `the orientation "round"`,
+		"<map/>":                 "no tile size",
+		open + "\n<objectgroup>": "line 2",
 		open + strings.Repeat("<group>", 40) + strings.Repeat("</group>", 40) + "</map>": "nested more than 32 deep",
 	} {
 		if _, err := tiled.Load(fstest.MapFS{"m": {Data: []byte(text)}}, "m", tiled.Options{}); err == nil || !strings.Contains(err.Error(), says) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"image"
+	"image/color"
 	"io"
 	"maps"
 	"slices"
@@ -16,8 +17,10 @@ import (
 
 // Tileset is a set of tiles.
 type Tileset struct {
-	Name       string
-	Properties Properties
+	Name, Class string
+	Properties  Properties
+	// Transparent is the colour in its picture that isn't drawn, or zero.
+	Transparent color.NRGBA
 	// Offset is how many pixels from its cell each tile is drawn.
 	Offset image.Point
 
@@ -29,12 +32,13 @@ type Tileset struct {
 }
 
 type tileInfo struct {
-	class      string
-	properties Properties
-	image      string
-	part       image.Rectangle
-	frames     []frame
-	shapes     []zone.Shape
+	class string
+	// own is without its class's defaults, which an object of another class doesn't inherit.
+	own, properties Properties
+	image           string
+	part            image.Rectangle
+	frames          []frame
+	shapes          []zone.Shape
 }
 
 type frame struct {
@@ -48,6 +52,8 @@ type Tile struct {
 	ID  int
 	// To draw it, swap X and Y if it is transposed, and then flip it.
 	Transposed, FlipX, FlipY bool
+	// Rotation is that of a cell of a hexagonal map, in radians clockwise. It follows the flips.
+	Rotation float64
 }
 
 var plainTile tileInfo
@@ -71,7 +77,7 @@ func (t Tile) Shapes() []zone.Shape { return slices.Clone(t.info().shapes) }
 
 // Image returns the path of the tile's picture among [Map.Files], and the part
 // of it to draw once its animation has run for a time. A tile is drawn with its
-// bottom left at that of its cell.
+// bottom left at [Grid.Foot].
 func (t Tile) Image(elapsed time.Duration) (path string, part image.Rectangle) {
 	if frames := t.info().frames; len(frames) > 0 {
 		at := elapsed.Abs() % frames[len(frames)-1].end
@@ -89,6 +95,7 @@ func (t Tile) Image(elapsed time.Duration) (path string, part image.Rectangle) {
 // The flags in a tile's number.
 const (
 	flipX, flipY, transposed = 1 << 31, 1 << 30, 1 << 29
+	turned120                = 1 << 28
 	tileBits                 = 1<<28 - 1
 )
 
@@ -111,8 +118,10 @@ func (p palette) tile(gid uint32) Tile {
 	if i := sort.Search(len(p), func(i int) bool { return p[i].first > n }); i > 0 {
 		set = p[i-1]
 	}
-	return Tile{set.set, int(n - set.first), gid&transposed != 0, gid&flipX != 0, gid&flipY != 0}
+	return Tile{Set: set.set, ID: int(n - set.first), Transposed: gid&transposed != 0, FlipX: gid&flipX != 0, FlipY: gid&flipY != 0}
 }
+
+func (p palette) has(gid uint32) bool { return len(p) > 0 && p[0].first <= gid&tileBits }
 
 func (l *loader) palette(refs []tilesetRef, file string) (p palette) {
 	for i := range refs {
@@ -139,39 +148,94 @@ func (l *loader) palette(refs []tilesetRef, file string) (p palette) {
 func (l *loader) tileset(doc *tilesetFile, file string) *Tileset {
 	owner := fmt.Sprintf("tileset %.70q", doc.Name)
 	s := &Tileset{
-		Name: doc.Name, Properties: l.properties(nil, doc.Properties, owner, file, ""), Offset: image.Pt(doc.Offset.X, doc.Offset.Y),
-		image: beside(file, doc.Image.Source), size: image.Pt(doc.TileWidth, doc.TileHeight),
-		columns: doc.Columns, margin: doc.Margin, spacing: doc.Spacing, alignment: doc.Alignment, tiles: map[int]*tileInfo{},
+		Name:        doc.Name,
+		Class:       clean(doc.Class),
+		Transparent: l.colour(doc.transparent(), owner),
+		Offset:      image.Pt(doc.Offset.X, doc.Offset.Y),
+		image:       beside(file, doc.Image.Source),
+		size:        image.Pt(doc.TileWidth, doc.TileHeight),
+		columns:     doc.Columns,
+		margin:      doc.Margin,
+		spacing:     doc.Spacing,
+		alignment:   doc.Alignment,
+		tiles:       map[int]*tileInfo{},
 	}
+	s.Properties = l.properties(l.defaults(s.Class, "tileset"), doc.Properties, owner, file)
+	l.warnOfTileset(doc, owner)
 	if step := s.size.X + s.spacing; s.columns == 0 && step > 0 && s.image != "" {
-		s.columns = (l.imageSize(file, doc.pictured).X - s.margin + s.spacing) / step
+		width := l.imageSize(file, doc.pictured).X
+		if width == 0 {
+			l.warn("%s doesn't say how wide its picture is, and that can't be read; it is taken for one column", owner)
+		}
+		s.columns = (width - s.margin + s.spacing) / step
 	}
 	s.columns = max(s.columns, 1)
-	for _, t := range doc.Tiles {
-		owner := fmt.Sprintf("%s, tile %d", owner, t.ID)
-		size := l.imageSize(file, t.pictured)
-		size = image.Pt(cmp.Or(t.Width, size.X), cmp.Or(t.Height, size.Y))
-		info := &tileInfo{
-			class: t.class(), properties: l.properties(nil, t.Properties, owner, file, ""),
-			image: beside(file, t.Image.Source), part: image.Rectangle{Max: size}.Add(image.Pt(t.X, t.Y)),
-		}
-		var end time.Duration
-		for _, f := range t.Animation {
-			end += time.Duration(min(max(f.Duration, 1), 1<<30)) * time.Millisecond
-			info.frames = append(info.frames, frame{f.TileID, end})
-		}
-		for _, o := range t.Collision.Objects {
-			if area := l.shape(&o, owner, "", motion.Vec{}, motion.Vec{X: 1, Y: 1}).Area; !area.IsZero() {
-				info.shapes = append(info.shapes, area)
-			}
-		}
-		s.tiles[t.ID] = info
+	for i := range doc.Tiles {
+		t := &doc.Tiles[i]
+		s.tiles[t.ID] = l.tileInfo(t, doc, fmt.Sprintf("%s, tile %d", owner, t.ID), file)
 	}
 	for _, id := range slices.Sorted(maps.Keys(doc.TileProperties)) {
 		s.tiles[id] = cmp.Or(s.tiles[id], &tileInfo{})
-		s.tiles[id].properties = l.properties(nil, doc.TileProperties[id], owner, file, "")
+		l.setProperties(s.tiles[id], doc.TileProperties[id], owner, file)
 	}
 	return s
+}
+
+func (l *loader) tileInfo(t *tileFile, set *tilesetFile, owner, file string) *tileInfo {
+	size := l.imageSize(file, t.pictured)
+	size = image.Pt(cmp.Or(t.Width, size.X), cmp.Or(t.Height, size.Y))
+	info := &tileInfo{
+		class: t.class(),
+		image: beside(file, t.Image.Source),
+		part:  image.Rectangle{Max: size}.Add(image.Pt(t.X, t.Y)),
+	}
+	l.setProperties(info, t.Properties, owner, file)
+	var end time.Duration
+	for _, f := range t.Animation {
+		end += time.Duration(min(max(f.Duration, 1), 1<<30)) * time.Millisecond
+		info.frames = append(info.frames, frame{f.TileID, end})
+	}
+	for _, o := range t.Collision.Objects {
+		o.fillFrom(l.shapeTemplate(o.Template, owner, file))
+		f := figure{object: &o}
+		if area := areaOf(f, l.corners(f, owner, collisionGrid(set))); area.IsZero() {
+			l.warn("tileset %.70q has collision lines or points, which Tile.Shapes leaves out", set.Name)
+		} else {
+			info.shapes = append(info.shapes, onTile(area, set, cmp.Or(size.Y, set.TileHeight)))
+		}
+	}
+	return info
+}
+
+func (l *loader) setProperties(info *tileInfo, list propertyList, owner, file string) {
+	info.own = l.properties(nil, list, owner, file)
+	info.properties = info.own
+	if defaults := l.defaults(info.class, "tile"); defaults != nil {
+		info.properties = l.inherit(defaults, info.own)
+	}
+}
+
+// collisionGrid returns one that has a tileset's shapes as the collision editor draws them, in pixels.
+func collisionGrid(set *tilesetFile) Grid {
+	g := Grid{projection: identity, scale: motion.Vec{X: 1, Y: 1}}
+	if set.hasIsometricGrid() {
+		g.projection = isometric(motion.Vec{X: set.Grid.Width, Y: set.Grid.Height})
+	}
+	return g
+}
+
+func (set *tilesetFile) hasIsometricGrid() bool {
+	return set.Grid.Orientation == "isometric" && set.Grid.Width > 0 && set.Grid.Height > 0
+}
+
+// onTile returns a collision shape in pixels from its tile's top left. An isometric grid's cell is at the tile's bottom.
+func onTile(area zone.Shape, set *tilesetFile, height int) zone.Shape {
+	if !set.hasIsometricGrid() {
+		return area
+	}
+	g := collisionGrid(set)
+	g.zero = motion.Vec{X: set.Grid.Width / 2, Y: float64(height) - set.Grid.Height}
+	return g.drawn(area.Corners())
 }
 
 // imageSize looks at a picture only for an old tileset that doesn't say. That

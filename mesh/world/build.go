@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/problem"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 	"github.com/zonemesh/zonemesh/zone"
@@ -67,7 +68,7 @@ func (b *builder) note(kind, name string, err error) {
 			b.note(kind, name, err)
 		}
 	case err != nil && len(b.problems) < maxProblems:
-		b.problems = append(b.problems, fmt.Errorf("%s %.70q: %w", kind, name, err))
+		b.problems = append(b.problems, &problem.Of{Kind: kind, Name: name, Err: err})
 	}
 }
 
@@ -117,28 +118,28 @@ func (b *builder) addZones(zones []Zone) {
 	for i := range w.zones {
 		z := &w.zones[i]
 		z.Rate, z.Capacity = cmp.Or(z.Rate, 10), cmp.Or(z.Capacity, 96)
-		problem := func(err error) { b.note("zone", z.Name, err) }
-		problem(checkName(z.Name))
+		note := func(err error) { b.note("zone", z.Name, err) }
+		note(checkName(z.Name))
 		if _, taken := w.zoneIndex[z.Name]; taken {
-			problem(errors.New("another zone has the same name"))
+			note(errors.New("another zone has the same name"))
 		}
 		w.zoneIndex[z.Name] = zone.Index(i)
 		if z.Rate < 10 || z.Rate > 30 {
-			problem(fmt.Errorf("the rate is %d; it must be from 10 to 30", z.Rate))
+			note(fmt.Errorf("the rate is %d; it must be from 10 to 30", z.Rate))
 		}
 		if z.Capacity < 1 || z.Capacity > MaxCapacity {
-			problem(fmt.Errorf("the capacity is %d; it must be from 1 to %d", z.Capacity, MaxCapacity))
+			note(fmt.Errorf("the capacity is %d; it must be from 1 to %d", z.Capacity, MaxCapacity))
 		}
 		if z.Area.IsZero() {
 			if w.roomWide = append(w.roomWide, zone.Index(i)); len(w.roomWide) > MaxRoomWide {
-				problem(fmt.Errorf("a world can have only %d zones without an area", MaxRoomWide))
+				note(fmt.Errorf("a world can have only %d zones without an area", MaxRoomWide))
 			}
 			continue
 		}
 		b.bounded = true
 		lo, hi := z.Area.Bounds()
 		if err := cmp.Or(z.Area.Validate(), b.checkPos(lo), b.checkPos(hi)); err != nil {
-			problem(err)
+			note(err)
 			b.faulty = true
 			continue
 		}
@@ -182,31 +183,31 @@ func (b *builder) addEntities(entities []Entity) {
 }
 
 func (b *builder) define(e Entity) *entity.Def {
-	problem := func(err error) { b.note("entity", e.ID, err) }
+	note := func(err error) { b.note("entity", e.ID, err) }
 	d := &entity.Def{
 		ID: e.ID, Class: b.w.classes[e.Class], Pos: e.Pos, Size: e.Size,
 		Attributes: maps.Clone(e.Attributes), Connections: slices.Clone(e.Connections),
 	}
-	problem(checkName(e.ID))
+	note(checkName(e.ID))
 	if entity.Spawned(e.ID) {
-		problem(fmt.Errorf("the name starts with %q, which is kept for spawned entities", entity.SpawnPrefix))
+		note(fmt.Errorf("the name starts with %q, which is kept for spawned entities", entity.SpawnPrefix))
 	}
 	var err error
 	d.Zone, err = b.place(e)
-	problem(err)
+	note(err)
 	if len(e.Connections) > entity.MaxConnections {
-		problem(fmt.Errorf("has %d connections; the limit is %d", len(e.Connections), entity.MaxConnections))
+		note(fmt.Errorf("has %d connections; the limit is %d", len(e.Connections), entity.MaxConnections))
 		d.Connections = nil
 	}
 	if d.Class == nil {
-		problem(fmt.Errorf("there is no class %.70q (the world has %s)", e.Class, strings.Join(slices.Sorted(maps.Keys(b.w.classes)), ", ")))
+		note(fmt.Errorf("there is no class %.70q (the world has %s)", e.Class, strings.Join(slices.Sorted(maps.Keys(b.w.classes)), ", ")))
 		d.Connections = nil
 		return d
 	}
 	d.Portable = e.Portable || d.Class.Portable
 	b.w.hasPortables = b.w.hasPortables || d.Portable
 	for _, name := range slices.Sorted(maps.Keys(e.Attributes)) {
-		problem(d.Class.CheckAttribute(name, e.Attributes[name]))
+		note(d.Class.CheckAttribute(name, e.Attributes[name]))
 	}
 	return d
 }

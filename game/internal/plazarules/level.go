@@ -41,15 +41,16 @@ type Level struct {
 	grounds             map[string]string // by zone
 }
 
-// Load reads a map file, or with "" the built-in one.
+// Load reads a map file, or with "" the built-in one. The Tiled project may be "".
 //
 // Only a map whose property "game" is "plaza" gets plaza's own classes. Any other
 // has the same hash as it has for a program that knows only the built-in ones.
-func Load(path string) (*Level, error) {
+func Load(path, project string) (*Level, error) {
 	read := func(o tiled.Options) (*tiled.Map, error) {
 		if path == "" {
 			return tiled.Load(files, "level/plaza.tmx", o)
 		}
+		o.Project = project
 		return tiled.LoadFile(path, o)
 	}
 	l := &Level{objects: map[string]*tiled.Object{}, grounds: map[string]string{}}
@@ -60,8 +61,8 @@ func Load(path string) (*Level, error) {
 	}
 	var err error
 	own := tiled.Options{Classes: slices.Concat(classes(), goodsClasses(), portableClasses(), rules.Classes()), Players: world.Players{Class: "pack"}}
-	if l.Map, err = read(own); err != nil || !l.ours() {
-		if plain, plainErr := read(tiled.Options{}); plainErr == nil && plain.Properties.Text("game") != "plaza" {
+	if l.Map, err = read(own); err != nil || !isPlazas(l.Map) {
+		if plain, plainErr := read(tiled.Options{}); plainErr == nil && !isPlazas(plain) {
 			l.Map, err = plain, nil
 		}
 	}
@@ -80,7 +81,9 @@ func Load(path string) (*Level, error) {
 	return l, nil
 }
 
-func (l *Level) ours() bool { return l.Properties.Text("game") == "plaza" }
+func isPlazas(m *tiled.Map) bool {
+	return m.Properties.Text("game") == "plaza" || slices.ContainsFunc(m.Maps, isPlazas)
+}
 
 func (l *Level) survey() {
 	l.solids = l.boxes(Radius, func(p tiled.Properties) bool { return p.Bool("solid") })
@@ -88,7 +91,8 @@ func (l *Level) survey() {
 	l.lava = l.boxes(0, func(p tiled.Properties) bool { return p.Bool("lava") })
 	for i := range l.Objects {
 		o := &l.Objects[i]
-		switch l.objects[o.Name] = o; strings.ToLower(o.Class) {
+		l.objects[cmp.Or(o.Entity, o.Name)] = o
+		switch strings.ToLower(o.Class) {
 		case "wall":
 			l.solids, l.walls = append(l.solids, around(o.Pos, o.Size, Radius)), append(l.walls, around(o.Pos, o.Size, 0))
 		case "portal":
@@ -124,10 +128,9 @@ func (l *Level) boxes(margin float64, has func(tiled.Properties) bool) (boxes []
 			runs[i].Max, above[[3]int{run.Max.Y, run.Min.X, run.Max.X}] = run.Max, i
 		}
 		for _, r := range runs {
-			corner := func(p image.Point) motion.Vec {
-				return layer.Offset.Add(motion.Vec{X: float64(p.X) * l.Cell.X, Y: float64(p.Y) * l.Cell.Y})
-			}
-			boxes = append(boxes, box{corner(r.Min), corner(r.Max)}.grown(margin))
+			lo, _ := layer.Grid.Area(r.Min).Bounds()
+			_, hi := layer.Grid.Area(r.Max.Sub(image.Pt(1, 1))).Bounds()
+			boxes = append(boxes, box{lo, hi}.grown(margin))
 		}
 	}
 	return boxes

@@ -41,7 +41,7 @@ type visitor struct {
 
 func newTown(t *testing.T) *town {
 	t.Helper()
-	level, err := Load("")
+	level, err := Load("", "")
 	must(t, err)
 	w := &town{Sim: meshtest.New(meshtest.Options{Seed: 1, Network: netem.WiFi()}), t: t, level: level}
 	t.Cleanup(func() { must(t, w.Err()) })
@@ -299,7 +299,7 @@ func TestATradeTakesBothAcceptancesOfTheSameTerms(t *testing.T) {
 
 func TestAnOrdinaryMapHasItsOrdinaryHash(t *testing.T) {
 	const path = "../../../testdata/maps/three-zones.tmx"
-	level, err := Load(path)
+	level, err := Load(path, "")
 	must(t, err)
 	if plain, err := tiled.LoadFile(path, tiled.Options{}); err != nil || plain.World.Hash() != level.World.Hash() || level.Combat != nil {
 		t.Errorf("plaza makes another world of it: %v", err)

@@ -2,6 +2,7 @@ package plazaview
 
 import (
 	"fmt"
+	"image"
 	"image/color"
 	"math"
 	"strings"
@@ -61,14 +62,14 @@ func (v *View) drawBareZones() {
 	}
 }
 
-// drawLayers draws those whose property "above" is as given.
+// drawLayers draws those whose property "above" is as given. plaza looks straight down, so it has no use for the art of other grids.
 func (v *View) drawLayers(above bool) {
 	const overhang, maxCells = 3, 400 // cells that a large tile may reach; and across the screen
-	cell := v.level.Cell
 	for _, l := range v.level.Layers {
-		if !l.Visible || l.Bounds.Empty() || l.Properties.Bool("above") != above {
+		if !l.Visible || l.Bounds.Empty() || l.Grid.Orientation != "orthogonal" || l.Properties.Bool("above") != above {
 			continue
 		}
+		cell := l.Grid.Centre(image.Pt(1, 1)).Sub(l.Grid.Centre(image.Point{}))
 		lo, hi := v.Place(0, 0).Sub(l.Offset), v.Place(int(v.Size.X), int(v.Size.Y)).Sub(l.Offset)
 		x0, y0 := max(int(math.Floor(lo.X/cell.X))-overhang, l.Bounds.Min.X), max(int(math.Floor(lo.Y/cell.Y)), l.Bounds.Min.Y)
 		for y := y0; y < min(int(hi.Y/cell.Y)+overhang, l.Bounds.Max.Y, y0+maxCells); y++ {
@@ -88,7 +89,7 @@ func (v *View) drawLayers(above bool) {
 func (v *View) scenery() (things []thing) {
 	for i := range v.level.Objects {
 		switch o := &v.level.Objects[i]; {
-		case !o.Visible || v.level.World.Entity(o.Name) != nil:
+		case !o.Visible || o.Entity != "":
 		case o.Tile.Set != nil:
 			things = append(things, thing{flat, func() { v.tile(o.Tile, v.pixel(o.Pos), o.Size.Scale(zoom), 1) }})
 		case strings.EqualFold(o.Class, "wall"):

@@ -74,6 +74,9 @@ func Load(path string) (*Level, error) {
 	if err != nil {
 		return nil, err
 	}
+	if m.Grid.Orientation != "orthogonal" {
+		return nil, fmt.Errorf("%s: the map is %s, and squadron plays only orthogonal ones", path, m.Grid.Orientation)
+	}
 	r := reading{Level: Level{Hull: 10}, file: path}
 	if r.barriers(m); r.problems == nil {
 		r.ships(m)

@@ -28,7 +28,7 @@ type Escrow struct {
 	Source, Target string
 	// Zone is where the target was, by name. If an edit of the map moves it, that zone still gives the verdict.
 	Zone string
-	// Room is the one that the parcel was sent to, from an entity that goes from room to room.
+	// Room is the room and level that the parcel was sent to, from an entity that goes from one to another.
 	Room   string
 	Parcel string
 	// MadeAt is the ledger's Clock when the parcel left. SettledAt is that when the verdict was taken in, or zero while the escrow is open.

@@ -153,7 +153,7 @@ func (l *lab) joinBehind(nat *vnet.NATType, cfg mesh.Config) *player {
 		HTTP:     l.pipes.Client(),
 	})
 	must(l.t, err)
-	p.Session = session.Publish(s).(*mesh.Session)
+	p.Session = session.Publish(s, cfg).(*mesh.Session)
 	l.players = append(l.players, p)
 	return p
 }

@@ -32,6 +32,7 @@ type driver struct {
 	uplink
 	background background
 	session    *session.Session
+	network    Network
 	stop       context.CancelFunc
 	running    sync.WaitGroup
 
@@ -49,12 +50,27 @@ func Start(settings session.Settings, network Network) (*session.Session, error)
 	if err != nil {
 		return nil, err
 	}
+	d.connect()
+	return d.session, nil
+}
+
+func (d *driver) Succeed(settings session.Settings) (*session.Session, error) {
+	next, err := newDriver(settings, d.network)
+	if err != nil {
+		return nil, err
+	}
+	next.guestKey = d.guestKey // its last connection has ended
+	next.running.Go(func() { d.session.Retire(next.session) })
+	next.connect()
+	return next.session, nil
+}
+
+func (d *driver) connect() {
 	d.timer = time.AfterFunc(state.Never, d.ring)
 	var ctx context.Context
 	ctx, d.stop = context.WithCancel(context.Background())
 	d.background.ctx, d.background.stop = context.WithCancel(ctx)
 	d.running.Go(func() { d.stayConnected(ctx) })
-	return d.session, nil
 }
 
 func newDriver(settings session.Settings, network Network) (*driver, error) {
@@ -63,7 +79,7 @@ func newDriver(settings session.Settings, network Network) (*driver, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", session.ErrConfig, err)
 	}
-	d := &driver{start: time.Now(), last: time.Now(), alarm: state.Never}
+	d := &driver{network: network, start: time.Now(), last: time.Now(), alarm: state.Never}
 	d.sleeps.confirm(0)
 	var seed [32]byte
 	rand.Read(seed[:])

@@ -64,7 +64,10 @@ func (d *driver) stayConnected(ctx context.Context) {
 		began := time.Now()
 		welcomed, err := d.converse(ctx)
 		admitted = admitted || welcomed
-		if !admitted || session.IsRemoval(err) {
+		if d.session.Redirect(err) {
+			return
+		}
+		if !admitted && !d.session.MayRetry(err) || session.IsRemoval(err) {
 			d.session.Fail(err)
 			return
 		}

@@ -163,8 +163,8 @@ func (n *Node) Close() {
 	n.post(state.Close{})
 }
 
-// Order gives one as the room's leader.
-func (n *Node) Order(o signaling.Order) error {
+// MayOrder says why the node can't give orders, or returns nil.
+func (n *Node) MayOrder() error {
 	switch st := n.st; {
 	case !st.Signaler.Admitted:
 		return ErrNotJoined
@@ -172,6 +172,14 @@ func (n *Node) Order(o signaling.Order) error {
 		return ErrOldSignaler
 	case st.Lobby.Leadership.Leader.Peer != st.Self.ID:
 		return ErrNotLeader
+	}
+	return nil
+}
+
+// Order gives one as the room's leader.
+func (n *Node) Order(o signaling.Order) error {
+	if err := n.MayOrder(); err != nil {
+		return err
 	}
 	if err := o.Check(); err != nil {
 		return err

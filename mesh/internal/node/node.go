@@ -73,6 +73,9 @@ type Config struct {
 	Store            state.Store
 	Policy           motion.Policy
 	Budget, MaxLinks int
+	// LevelName is as in [state.State], and Baggage is from the node of the level before.
+	LevelName string
+	Baggage   Baggage
 }
 
 // Driver connects a node to a network. No method may block or call back.
@@ -127,6 +130,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 	id := peer.IDOf(ed25519.PublicKey(key[ed25519.SeedSize:]))
 	st := state.New(cfg.World, peer.Info{ID: id, Name: cfg.Name}, now)
 	st.Store, st.HoldInputs = cfg.Store, cfg.HoldInputs
+	st.LevelName = cfg.LevelName
 	n := &Node{
 		st:         st,
 		driver:     driver,
@@ -173,6 +177,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 		n.motionsync,
 		n.links,
 	}
+	n.unpack(cfg.Baggage)
 	n.SetWilling(!cfg.NoHost)
 	if err := n.SetProfile(cfg.Profile); err != nil {
 		return nil, err

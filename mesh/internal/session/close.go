@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
@@ -58,5 +59,10 @@ func (s *Session) Close() {
 		// What has changed by then is saved after.
 		tried := s.saveRest(nil)
 		s.driver.Shutdown(s.left, func() { s.saveRest(tried) })
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.earlierLoss != nil && !errors.Is(s.err, ErrUnsaved) {
+			s.err = fmt.Errorf("%w; before that, %w", s.err, s.earlierLoss)
+		}
 	})
 }

@@ -41,6 +41,9 @@ func Refused(r *signaling.Refusal) error {
 	if r.IsRemoval() {
 		return &RemovedError{IsBanned: r.Code == signaling.Banned, Reason: wire.Reason(r.Remark)}
 	}
+	if r.Code == signaling.Moved {
+		return moved(r)
+	}
 	kind := cmp.Or(map[signaling.Code]error{
 		signaling.WrongProtocol: ErrProtocolMismatch, signaling.WrongVersion: ErrVersionMismatch, signaling.WrongWorld: ErrWorldMismatch,
 		signaling.NoRoom: ErrNoRoom, signaling.RoomExists: ErrRoomExists, signaling.RoomFull: ErrRoomFull,

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"crypto/ed25519"
 
 	"github.com/zonemesh/zonemesh/internal/lobby"
@@ -23,13 +24,14 @@ func (s *Session) Hello(challenge *signaling.Challenge, who Credentials) (*signa
 	defer s.mu.Unlock()
 	h, st := s.settings.Hello, s.node.State()
 	hasLobbies := challenge.Capabilities.Has(signaling.Lobbies)
+	h.Ticket = cmp.Or(st.Signaler.Ticket, h.Ticket)
 	switch {
-	case st.Signaler.Ticket != nil:
+	case h.Ticket != nil:
 		// Once in, the peer goes back to the same room, and makes it again if the
 		// signaler has forgotten it.
 		now := st.Lobby.Notices.Settings()
-		h.Ticket = st.Signaler.Ticket
-		h.Room = st.Signaler.Claims.Room
+		claims, _ := h.Ticket.Read() // it was read when it came
+		h.Room = claims.Room
 		h.Mode = signaling.JoinOrCreate
 		h.Settings = lobby.Settings{Public: now.Public, Setup: now.Setup, Tags: now.Tags}
 	case h.NeedsLobbies() && !hasLobbies:

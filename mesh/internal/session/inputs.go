@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -71,9 +72,13 @@ func (s *Session) handOver(result state.InputEnded) bool {
 // abandonInputs ends those that a closing node is still trying to deliver, since
 // the game needn't call Update again.
 func (s *Session) abandonInputs() (results []state.Event) {
+	reason := ErrClosed
+	if errors.Is(s.err, errLevelEnded) {
+		reason = errLevelEnded
+	}
 	for _, seq := range slices.Sorted(maps.Keys(s.inputs)) {
 		in := s.inputs[seq]
-		result := state.InputEnded{Seq: seq, Entity: in.entity, Input: in.name, Status: wire.Unknown, Reason: ErrClosed.Error()}
+		result := state.InputEnded{Seq: seq, Entity: in.entity, Input: in.name, Status: wire.Unknown, Reason: reason.Error()}
 		s.handOver(result)
 		results = append(results, result)
 	}

@@ -33,6 +33,9 @@ type storedLedger struct {
 func (s *Session) storedLedger(place state.LedgerPlace) storedLedger {
 	l := storedLedger{migrations: s.migrations, shelf: s.shelf(), place: place, zone: s.settings.Node.World.Zone(place.Zone).Name}
 	l.born = s.node.State().Signaler.Claims.Born
+	if l.world.IsPlayerZone(place.Zone) {
+		l.shelf.level = ""
+	}
 	if place.IsPrivate {
 		l.shelf = shelf{store: s.settings.PlayerStore, spellings: []string{place.Room.Name}}
 	}

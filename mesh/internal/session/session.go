@@ -12,8 +12,10 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/netem"
@@ -21,7 +23,7 @@ import (
 )
 
 // Driver is a network and a clock, real or simulated. Its methods are called
-// under the session's mutex, but for Insist and Shutdown.
+// under the session's mutex, but for Insist, Succeed and Shutdown.
 type Driver interface {
 	node.Driver
 	// Now returns the local time, which is above zero and never falls.
@@ -38,6 +40,8 @@ type Driver interface {
 	Go(limit time.Duration, work func(context.Context) (news func(*node.Node)))
 	// Insist tries until it succeeds or a closing session can wait no longer.
 	Insist(try func(context.Context) error) error
+	// Succeed starts the session of the next level, and has this one retired without making the game wait.
+	Succeed(Settings) (*Session, error)
 	// Shutdown lets the node run until it has left, calls finish, and lets the links
 	// drain. It returns when nothing is left running, unless no time can pass in it.
 	Shutdown(left <-chan struct{}, finish func())
@@ -71,13 +75,16 @@ type Session struct {
 	err            error         // why the session has ended
 	settled        chan struct{} // closed once it is ready or has ended
 	waiting        bool          // settled is still open
+	isReady        bool
 	inputs         map[uint32]pendingInput
 	left           chan struct{} // closed once the node has
 	hasLeft        bool
 	isGuestByToken bool
 	undelivered    undelivered
 	turnQuietUntil time.Duration // no further refusal by TURN is reported before then
+	earlierLoss    error         // what an earlier level couldn't save
 
+	nextLevel atomic.Pointer[signaling.Level]
 	// updating is touched only by the game's goroutine, so if a command finds
 	// it set, that command is from a handler, and would deadlock.
 	updating bool
@@ -101,6 +108,9 @@ func New(settings Settings, seed [32]byte, driver Driver, tracer Tracer) (*Sessi
 		waiting:    true,
 		inputs:     map[uint32]pendingInput{},
 		left:       make(chan struct{}),
+	}
+	if settings.key != nil {
+		s.key = settings.key
 	}
 	if settings.OwnedStore != nil {
 		s.claim = &claim{store: settings.OwnedStore}
@@ -160,6 +170,7 @@ func (s *Session) turn(f func(*node.Node)) error {
 	case s.endIfRemoved():
 	case !s.waiting:
 	case s.node.Ready():
+		s.isReady = true
 		s.settle()
 	case s.node.ShutOut():
 		s.end(fmt.Errorf("%w: there is no place where this peer starts; try later, or start elsewhere", ErrZoneFull))
@@ -209,7 +220,7 @@ func (s *Session) Update(view func(Frame)) {
 		defer s.tracer.Working(false)
 	}
 	news, overflowed := s.takeNews()
-	view(Frame{Node: s.node, Joined: !s.waiting, Err: s.err, News: news, Overflowed: overflowed})
+	view(Frame{Node: s.node, Joined: s.isReady, Err: s.err, News: news, Overflowed: overflowed})
 }
 
 func (s *Session) settle() {
@@ -219,7 +230,7 @@ func (s *Session) settle() {
 	}
 }
 
-// Settled is closed once the session is ready, or has ended.
+// Settled is closed once the session is ready, has ended, or is to go to another level.
 func (s *Session) Settled() <-chan struct{} { return s.settled }
 
 // Now returns the room time, or the zero time before the signaler has told it.
@@ -229,9 +240,9 @@ func (s *Session) Now() time.Time {
 	_ = s.turn(nil) // a session that has ended has no room time
 	st := s.node.State()
 	if !st.Signaler.Admitted {
-		return time.Time{}
+		return s.notBefore(0)
 	}
-	return time.Unix(0, int64(st.Now.Room))
+	return s.notBefore(st.Now.Room)
 }
 
 // Stats returns a snapshot of the links.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"log/slog"
+	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/signaling"
@@ -24,6 +25,11 @@ type Settings struct {
 	// PlayerStore has the player's own entity, in a world that keeps it so.
 	PlayerStore entity.Store
 	Logger      *slog.Logger // may be nil
+
+	// These are handed on from the session of the level before.
+	key       ed25519.PrivateKey
+	notBefore time.Duration // room time
+	redirects int
 }
 
 // Network is the part of the settings that a driver goes by.
@@ -50,5 +56,5 @@ var (
 	ListRooms func(ask Asker, meshConfig, meshRoomQuery any) (meshRoomPage any, err error)
 	FindRoom  func(ask Asker, meshConfig any) (meshRoomInfo any, err error)
 	// Publish returns the *mesh.Session of a session.
-	Publish func(*Session) (meshSession any)
+	Publish func(core *Session, meshConfig any) (meshSession any)
 )

@@ -3,7 +3,9 @@ package session
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -21,6 +23,8 @@ type shelf struct {
 	spellings []string
 	// visitor is this peer's player, if the room is that of another who has a save of it.
 	visitor string
+	// level follows each name.
+	level string
 }
 
 // claim is whose the store's save under the room's name is. That never changes, so it is asked until it has answered once.
@@ -44,6 +48,7 @@ func (c *claim) owner(ctx context.Context, room entity.Room) (string, error) {
 func (s *Session) shelf() shelf {
 	claims := &s.node.State().Signaler.Claims
 	sh := shelf{store: s.settings.Store, claim: s.claim, spellings: signaling.Spellings(claims.Room, s.settings.Hello.Room)}
+	sh.level = s.settings.Node.LevelName
 	if claims.OwnerSaves && claims.Owner != claims.Player && !state.MayKeep(claims.Role) {
 		sh.visitor = claims.Player
 	}
@@ -52,6 +57,21 @@ func (s *Session) shelf() shelf {
 
 // names returns those to load from. The first is also the one to save under.
 func (sh shelf) names(ctx context.Context, room entity.Room) ([]string, error) {
+	names, err := sh.namesOfRoom(ctx, room)
+	if sh.level != "" {
+		names = []string{names[0] + sh.level} // the first release had no levels
+	}
+	return names, err
+}
+
+// LevelName returns what follows a room's name in the save of a generated world. A
+// party that comes back to a set-up finds it as they left it, by whichever way they came.
+func LevelName(l signaling.Level) string {
+	sum := sha256.Sum256(l.Setup)
+	return fmt.Sprintf("@%X", sum[:8])
+}
+
+func (sh shelf) namesOfRoom(ctx context.Context, room entity.Room) ([]string, error) {
 	if sh.claim == nil {
 		return sh.spellings, nil
 	}

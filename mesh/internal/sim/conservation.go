@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 )
 
@@ -135,6 +136,8 @@ func (s *Sim) isTaken(source *book, e ledger.Escrow) bool {
 		key = source.key
 	case e.Room != "":
 		key.room = e.Room
+	case source.world.IsPlayerZone(source.world.Index(e.Zone)):
+		key.room = signaling.NormalRoom(source.visit.room)
 	}
 	target := s.books[key]
 	if target == nil {

@@ -22,6 +22,9 @@ func (s *Sim) Disagreement() error {
 		if !p.Running() {
 			continue
 		}
+		if p.Session.NextLevel() != nil {
+			return fmt.Errorf("%s has yet to go to the room's level", p.Name())
+		}
 		if err := p.unsettled(); err != nil {
 			return fmt.Errorf("%s %w", p.Name(), err)
 		}

@@ -75,6 +75,11 @@ func (p *Peer) ChangeAddress() {
 	for _, e := range p.ends {
 		e.pathless = true
 	}
+	p.SilenceSocket()
+}
+
+// SilenceSocket has the peer's connection to the signaler go dead without a word.
+func (p *Peer) SilenceSocket() {
 	if k := p.socket; k != nil {
 		k.broken, k.stranded = true, true
 	}

@@ -11,8 +11,11 @@ import (
 	"github.com/zonemesh/zonemesh/zone"
 )
 
-// roomKey names a room.
-type roomKey struct{ game, room string }
+// roomKey names one level of a room.
+type roomKey struct {
+	game, room string
+	level      uint32
+}
 
 // entityKey names an entity of one room.
 type entityKey struct {
@@ -176,7 +179,7 @@ func (hs holdings) hasHad(h *history, c *commit, since time.Duration) bool {
 }
 
 func (p *Peer) roomKey() roomKey {
-	return roomKey{p.st.Signaler.Claims.Game, p.st.Signaler.Claims.Room}
+	return roomKey{p.st.Signaler.Claims.Game, p.st.Signaler.Claims.Room, p.st.Signaler.Claims.Level}
 }
 
 // history returns that of an entity of p's room.

@@ -24,9 +24,11 @@ type bookKey struct{ game, room, zone string }
 
 // book is the tree of a ledger's entries.
 type book struct {
-	key     bookKey
-	world   *world.World
-	zone    zone.Index
+	key   bookKey
+	world *world.World
+	zone  zone.Index
+	// visit is the level on which it was last opened.
+	visit   roomKey
 	entries map[entity.Stamp]*entry
 	// confirmed is the one that all peers will come to hold.
 	confirmed *entry
@@ -72,16 +74,16 @@ func (p *Peer) bookKey(z zone.Index) bookKey {
 	if p.st.IsPrivate(z) {
 		return bookKey{game: room.Game, zone: p.st.OwnEntity()}
 	}
-	return bookKey{room.Game, room.Name, p.st.World.Zone(z).Name}
+	return bookKey{room.Game, p.st.Whereabouts(z), p.st.World.Zone(z).Name}
 }
 
 func (p *Peer) book(z zone.Index) *book {
 	key := p.bookKey(z)
 	b := p.sim.books[key]
-	if b == nil {
+	if b == nil || !p.reopen(b) {
 		empty := &entry{Snapshot: &ledger.Snapshot{}, isConfirmed: true}
 		b = &book{
-			key: key, world: p.st.World, zone: z,
+			key: key, world: p.st.World, zone: z, visit: p.roomKey(),
 			entries:    map[entity.Stamp]*entry{{}: empty},
 			confirmed:  empty,
 			byInput:    map[entity.InputID][]*entry{},
@@ -246,7 +248,7 @@ func (s *Sim) checkLoss(confirmer *Peer, b *book, loser, winner *entry) {
 	first := wonBranch[0]
 	host := cmp.Or(first.confirmedBy, confirmer)
 	for _, holder := range s.peers {
-		if holder.holdsEntry(b, lost) && !holder.wasUnknownHeir(b.zone, first.at) && !holder.mayBeTakenForDead(host, b.zone, min(first.at, lost.at)) {
+		if holder.holdsEntry(b, lost) && !holder.wasUnknownHeir(holder.zoneOf(b), first.at) && !holder.mayBeTakenForDead(host, host.zoneOf(b), min(first.at, lost.at)) {
 			s.violate("%s's entry of %v in the ledger of %q displaces the one of %v, which was confirmed, and which %s holds",
 				host.Name(), first.at, b.key.zone, lost.at, holder.Name())
 			return
@@ -262,15 +264,16 @@ func (s *Sim) hasGoneWithItsHolders(b *book) bool {
 		last = last.parent
 	}
 	isHeld := slices.ContainsFunc(s.peers, func(p *Peer) bool { return p.holdsEntry(b, last) })
-	return last.isChange() && !b.confirmed.Stored && !isHeld
+	return last.isChange() && !b.confirmed.Stored && !isHeld && !s.isLeftBehind(b)
 }
 
 // holdsEntry reports whether p is running, and has an entry or one that was built on it.
 func (p *Peer) holdsEntry(b *book, e *entry) bool {
-	if !p.isRunning() || p.st.Closing || p.bookKey(b.zone) != b.key {
+	z := p.zoneOf(b)
+	if !p.isRunning() || p.st.Closing || p.bookKey(z) != b.key {
 		return false
 	}
-	held := p.st.Held(b.zone)
+	held := p.st.Held(z)
 	if held == nil {
 		return false
 	}

@@ -26,6 +26,11 @@ type Peer struct {
 	Tap func(from peer.ID, data []byte)
 	// IgnoresNotices makes it a changed client, to which no notice gets through, and which never takes no for an answer.
 	IgnoresNotices bool
+	// OnNextLevel, if set, is given the Peer that takes this one's place.
+	OnNextLevel func(*Peer)
+
+	interval time.Duration
+	frame    func()
 
 	sim     *Sim
 	node    *node.Node   // for the checker, which is called with the session's mutex held
@@ -60,6 +65,14 @@ type Peer struct {
 // Join adds a peer, whose frame is called at an interval. The account's Player
 // and Role go into its ticket.
 func (s *Sim) Join(settings session.Settings, account directory.Account, interval time.Duration, frame func()) (*Peer, error) {
+	p, err := s.newPeer(settings, account)
+	if err == nil {
+		p.start(interval, frame)
+	}
+	return p, err
+}
+
+func (s *Sim) newPeer(settings session.Settings, account directory.Account) (*Peer, error) {
 	p := &Peer{
 		sim: s, account: account, line: line{network: settings.Network.Conditions}, ends: map[state.Link]*end{}, alarm: state.Never, dossier: newDossier(),
 		base: time.Second + time.Duration(s.random.Int64N(int64(time.Hour))), since: s.now,
@@ -88,6 +101,12 @@ func (s *Sim) Join(settings session.Settings, account directory.Account, interva
 	}
 	p.Session.Peek(func(n *node.Node) { p.node, p.st = n, n.State() })
 	p.ID = p.st.Self.ID
+	return p, nil
+}
+
+func (p *Peer) start(interval time.Duration, frame func()) {
+	s := p.sim
+	p.interval, p.frame = interval, frame
 	s.peers, s.byID[p.ID] = append(s.peers, p), p
 	p.connect()
 
@@ -100,10 +119,11 @@ func (s *Sim) Join(settings session.Settings, account directory.Account, interva
 		if p.Active() {
 			frame()
 		}
-		p.audit()
+		if s.byID[p.ID] == p {
+			p.audit()
+		}
 	}
 	s.After(time.Duration(s.random.Int64N(int64(interval))), tick)
-	return p, nil
 }
 
 // Name returns what the peer calls itself.

@@ -35,8 +35,9 @@ type checker struct {
 	rooted map[zoneKey]bool
 	fired  map[entity.InputID]time.Duration // when each output last was
 
-	books map[bookKey]*book
-	audit Audit
+	books       map[bookKey]*book
+	endedLevels map[roomKey]bool
+	audit       Audit
 	// rule is nil until a game states one. Balance is what there should be beyond the world's defaults.
 	rule    *Rule
 	balance Goods
@@ -63,14 +64,15 @@ type dossier struct {
 
 func newChecker() checker {
 	return checker{
-		histories:  map[entityKey]*history{},
-		visited:    map[entityKey][]*history{},
-		written:    map[zoneKey][]*history{},
-		departures: map[departureKey][]*commit{},
-		rooted:     map[zoneKey]bool{},
-		fired:      map[entity.InputID]time.Duration{},
-		books:      map[bookKey]*book{},
-		surplus:    map[*entity.Record]Goods{},
+		histories:   map[entityKey]*history{},
+		visited:     map[entityKey][]*history{},
+		written:     map[zoneKey][]*history{},
+		departures:  map[departureKey][]*commit{},
+		rooted:      map[zoneKey]bool{},
+		fired:       map[entity.InputID]time.Duration{},
+		books:       map[bookKey]*book{},
+		endedLevels: map[roomKey]bool{},
+		surplus:     map[*entity.Record]Goods{},
 	}
 }
 

@@ -107,6 +107,11 @@ func (s *Sim) send(to directory.Seat, m *signaling.Message) {
 
 // refused ends a connection that had been welcomed.
 func (p *Peer) refused(r *signaling.Refusal) {
+	if r.Code == signaling.Moved {
+		p.sim.After(0, func() { p.failed(session.Refused(r)) })
+		p.hangUp()
+		return
+	}
 	if err := session.Refused(r); session.IsRemoval(err) && !p.IgnoresNotices {
 		p.sim.After(0, func() { p.failed(err) })
 		p.socket = nil
@@ -269,7 +274,10 @@ func (p *Peer) Reconnect() {
 
 func (p *Peer) failed(err error) {
 	s := p.sim
-	if !p.admitted || session.IsRemoval(err) && !p.IgnoresNotices {
+	if p.Session.Redirect(err) {
+		return
+	}
+	if !p.admitted && !p.Session.MayRetry(err) || session.IsRemoval(err) && !p.IgnoresNotices {
 		p.Session.Fail(err)
 		return
 	}

@@ -60,6 +60,15 @@ func (c *Confirm) reviewFellows(z *visit) {
 			meet(p.ID)
 		}
 	}
+	// The first to reach a level mustn't take the others for gone because they aren't listed yet.
+	if z.Replica.IsCarried {
+		z.Replica.IsCarried = false
+		for _, id := range votersOf(z.log().Confirmed, z.log().Tail) {
+			if id != c.st.Self.ID {
+				meet(id)
+			}
+		}
+	}
 	for _, id := range z.log().Tip().Voters {
 		if id != c.st.Self.ID && (z.Host != c.st.Self.ID && z.hasFollowed || c.isHeardOrListed(z, id)) {
 			meet(id)

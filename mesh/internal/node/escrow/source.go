@@ -38,10 +38,11 @@ type shipment struct {
 
 // destination returns the zone that an escrow is for, or zone.None if that can't be reached from this room.
 func (es *Escrows) destination(e ledger.Escrow) zone.Index {
-	if e.Room != "" && e.Room != es.st.Room().Name {
+	to := es.st.World.Index(e.Zone)
+	if e.Room != "" && e.Room != es.st.Whereabouts(to) {
 		return zone.None
 	}
-	return es.st.World.Index(e.Zone)
+	return to
 }
 
 func (es *Escrows) need(z zone.Index) {

@@ -47,6 +47,12 @@ func New(st *state.State) *Inputs {
 	return &Inputs{st: st, following: queue{zone: zone.None}, queues: ordered.New[zone.Index, *queue](cmp.Compare)}
 }
 
+// Last returns the number of the game's latest input.
+func (in *Inputs) Last() uint32 { return in.lastSeq }
+
+// FollowOn numbers inputs from where an earlier node of the same peer stopped.
+func (in *Inputs) FollowOn(last uint32) { in.lastSeq = last }
+
 // Send queues one of the game's inputs and returns its number.
 func (in *Inputs) Send(id, name, arg string) (uint32, error) {
 	z := in.st.Locate(id)

@@ -91,21 +91,24 @@ func (ls *Links) forgetFailures(p *pair) {
 // part sends all that waits on a link and then a goodbye, and closes it.
 func (ls *Links) part(p *pair, bye *wire.Bye) {
 	if p.pipe != nil {
-		for _, chunk := range slices.Concat(p.queue, p.game.chunks, [][]byte{wire.Append(nil, bye)}) {
+		for _, chunk := range slices.Concat(p.queue, p.game.chunks) {
 			ls.hand(p, chunk)
 		}
+	}
+	if p.pipe != nil && bye != nil {
+		ls.hand(p, wire.Append(nil, bye))
 	}
 	ls.close(p, state.Unneeded)
 }
 
-// leave says goodbye on some links and closes them: the tunnels first, while
+// leave closes some links, with a goodbye unless that is nil: the tunnels first, while
 // their carriers are there.
-func (ls *Links) leave(which func(*pair) bool) {
+func (ls *Links) leave(which func(*pair) bool, bye *wire.Bye) {
 	for _, direct := range [...]bool{false, true} {
 		for _, p := range ls.pairs.Values() {
 			isInUse := p.pipe != nil || p.tunnel != nil || p.stage != idle
 			if isInUse && (p.stage == open) == direct && which(p) {
-				ls.part(p, &wire.Bye{Leaving: true})
+				ls.part(p, bye)
 			}
 		}
 	}
@@ -121,7 +124,7 @@ func (ls *Links) reviewClosing() {
 			ls.flush(p)
 		}
 	}
-	ls.leave(func(p *pair) bool { return !ls.isDelivering(p) })
+	ls.leave(func(p *pair) bool { return !ls.isDelivering(p) }, &wire.Bye{Leaving: true})
 	// The driver gives no news of acknowledgements.
 	ls.st.WakeBy(ls.st.Now.Local+poll, "links: closing")
 }

@@ -189,7 +189,11 @@ func (ls *Links) Handle(e state.Event) {
 	case state.Woke:
 		ls.woke(e.Pause)
 	case state.Leave:
-		ls.leave(func(*pair) bool { return true })
+		bye := &wire.Bye{Leaving: true}
+		if e.IsSilent {
+			bye = nil
+		}
+		ls.leave(func(*pair) bool { return true }, bye)
 	}
 }
 

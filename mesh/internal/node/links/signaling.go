@@ -75,7 +75,8 @@ func (ls *Links) relayed(r *signaling.Relay, via peer.ID) {
 // of a kind that its side of the pair may send.
 func (ls *Links) authenticate(r *signaling.Relay) (ticket.Claims, bool) {
 	claims, err := ls.verifyTicket(r)
-	if err != nil || !claims.SharesBirth(ls.st.Signaler.Claims) || !r.SignedBy(claims.Key) {
+	isOnAnotherLevel := claims.Level != ls.st.Signaler.Claims.Level
+	if err != nil || !claims.SharesBirth(ls.st.Signaler.Claims) || isOnAnotherLevel || !r.SignedBy(claims.Key) {
 		return ticket.Claims{}, false
 	}
 	isOfferersKind := r.Kind == signaling.Offer || r.Kind == signaling.Knock

@@ -20,8 +20,6 @@ import (
 // Moderation is one node's.
 type Moderation struct {
 	st *state.State
-	// room is the one that the notices are of.
-	room lobby.Room
 	orders
 	digest    uint32
 	changedAt time.Duration
@@ -31,6 +29,12 @@ type Moderation struct {
 // New returns one that knows no leader and holds no notice.
 func New(st *state.State) *Moderation {
 	return &Moderation{st: st, exchanges: map[peer.ID]*exchange{}}
+}
+
+// Keep takes over the lobby that the same peer had on the room's last level.
+func (m *Moderation) Keep(l state.Lobby) {
+	m.st.Lobby = l
+	m.digest = l.Notices.Digest()
 }
 
 // Handle takes an event.
@@ -60,9 +64,9 @@ func (m *Moderation) welcomed(e state.Welcomed) {
 	if !e.Welcome.Capabilities.Has(signaling.Lobbies) {
 		return // the notices hold between peers all the same
 	}
-	if room := lobby.RoomOf(e.Claims); room != m.room {
-		m.room, m.digest = room, 0
-		m.st.Lobby = state.Lobby{Version: m.st.Lobby.Version + 1, Signed: map[string]*lobby.Signed{}}
+	if room := lobby.RoomOf(e.Claims); room != m.st.Lobby.Room {
+		m.digest = 0
+		m.st.Lobby = state.Lobby{Room: room, Version: m.st.Lobby.Version + 1, Signed: map[string]*lobby.Signed{}}
 	}
 	if e.Welcome.Notices == m.digest {
 		return
@@ -102,7 +106,7 @@ func (m *Moderation) led(l *signaling.Leadership) {
 // take reports whether a notice is news.
 func (m *Moderation) take(signed *lobby.Signed) bool {
 	own := &m.st.Lobby
-	notice, err := signed.Verify(m.st.Signaler.Keys, m.room)
+	notice, err := signed.Verify(m.st.Signaler.Keys, own.Room)
 	if err != nil || own.Signed == nil {
 		m.st.Drop(stats.Forged)
 		return false

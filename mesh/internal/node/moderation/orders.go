@@ -30,6 +30,10 @@ type pendingOrder struct {
 
 // Order takes one that has been checked, and reports false if too many are waiting.
 func (m *Moderation) Order(o signaling.Order) bool {
+	isAdvance := func(p *pendingOrder) bool { return p.Verb == signaling.Advance }
+	if o.Verb == signaling.Advance && slices.ContainsFunc(m.pending, isAdvance) {
+		return true
+	}
 	if len(m.pending) == MaxOrders {
 		return false
 	}

@@ -38,7 +38,10 @@ type (
 	// messages to a peer, or with the zero ID on an output.
 	Undelivered struct{ Peer peer.ID }
 	// Leave has the parts say goodbye. The node takes no further turn.
-	Leave struct{}
+	Leave struct {
+		// IsSilent says that it closes its links without a goodbye.
+		IsSilent bool
+	}
 )
 
 // The signaler.

@@ -108,6 +108,14 @@ func (s *State) Room() entity.Room {
 	return entity.Room{Game: claims.Game, Name: signaling.NormalRoom(claims.Room), Owner: claims.Owner}
 }
 
+// Whereabouts names the room that a zone is in and, unless the zone is on all of them, the level.
+func (s *State) Whereabouts(z zone.Index) string {
+	if s.World.IsPlayerZone(z) {
+		return s.Room().Name
+	}
+	return s.Room().Name + s.LevelName
+}
+
 // MayAddEntry reports whether this node hosts a zone, and its ledger can take another entry now.
 func (z *Zone) MayAddEntry() bool {
 	return z.Writing() && z.LedgerIsOpen && !z.Replica.Ledger.IsFull()

@@ -7,6 +7,8 @@ import (
 
 // Lobby is what the node knows of its room as a whole. It outlives an outage.
 type Lobby struct {
+	// Room is the one that the notices are of.
+	Room lobby.Room
 	// Version rises with each change.
 	Version uint64
 	// Leadership is the signaler's last word. It is replaced, and never changed.

@@ -38,6 +38,8 @@ type Replica struct {
 	LeftFirm bool
 	// Ledger is nil in a world that has no Confirmed class. It is changed by confirm, and through [State.AddEntry].
 	Ledger *ledger.Log
+	// IsCarried says that the ledger has come from the room's last level, and that its voters are on their way too.
+	IsCarried bool
 	// OnlyPlayer is, in a private zone, the one player's entity that it has.
 	OnlyPlayer string
 

@@ -21,6 +21,8 @@ import (
 type State struct {
 	World *world.World
 	Store Store
+	// LevelName tells a generated world from the room's others, in the names of saves. It is "" for any other world.
+	LevelName string
 
 	// Changed by the node.
 	HoldInputs bool // in a zone that is provisional

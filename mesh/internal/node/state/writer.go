@@ -79,12 +79,18 @@ func (w *Writer) AddTo(d *ledger.Draft, c entity.Commit) error {
 			return err
 		}
 		e := ledger.Escrow{ID: t.ID, Source: t.Source, Target: t.Target, Zone: w.st.World.Zone(to).Name, Parcel: t.Parcel, MadeAt: d.Clock}
-		if w.st.IsPrivate(w.replica.Zone) {
-			e.Room = w.st.Room().Name
+		if w.mayOutlast(to) {
+			e.Room = w.st.Whereabouts(to)
 		}
 		d.Escrows = append(d.Escrows, e)
 	}
 	return nil
+}
+
+// mayOutlast reports whether the zone being written may go on to another room or level than a target's.
+func (w *Writer) mayOutlast(target zone.Index) bool {
+	from := w.replica.Zone
+	return w.st.IsPrivate(from) || w.st.World.IsPlayerZone(from) && w.st.Whereabouts(from) != w.st.Whereabouts(target)
 }
 
 // destination returns the zone that will give the verdict on a parcel.

@@ -1,4 +1,4 @@
-package main
+package play
 
 import (
 	"cmp"
@@ -125,6 +125,8 @@ func describe(ev mesh.Event) (line eventLine, text string) {
 			return line, "nobody hosts " + ev.Zone
 		}
 		return line, fmt.Sprintf("%q hosts %s", ev.Host.Name, ev.Zone)
+	case mesh.LevelChanged:
+		return eventLine{Event: "level", Text: &ev.Setup}, fmt.Sprintf("the room goes on to the level %q", ev.Setup)
 	case mesh.LeaderChanged:
 		return about("leader", ev.Leader), fmt.Sprintf("%q leads the room", ev.Leader.Name)
 	case mesh.Removed:

@@ -1,4 +1,4 @@
-package main
+package play
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/zonemesh/zonemesh/cmd/internal/cli"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -28,6 +29,10 @@ func (p *puppet) lead(command, rest string) error {
 		return s.SetLocked(rest == "on")
 	case "tag":
 		return p.tag(rest)
+	case "level":
+		err := s.NextLevel(rest)
+		p.isTravelling = err == nil
+		return err
 	case "unban":
 		return p.unban(rest)
 	}
@@ -44,7 +49,7 @@ func (p *puppet) lead(command, rest string) error {
 }
 
 func (p *puppet) tag(text string) error {
-	var added tags
+	var added cli.Tags
 	if err := added.Set(text); err != nil {
 		return err
 	}

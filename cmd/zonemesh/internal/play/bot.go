@@ -1,7 +1,8 @@
-package main
+package play
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,14 +41,15 @@ These are for the room's leader. A player's or a peer's ID will do for a NAME.
   ban NAME, unban NAME     put a player out for good, or lift that
   lock on, lock off        keep newcomers out, or let them in
   tag KEY=VALUE            set one of the room's tags
-  lead NAME                hand the lead over`
+  lead NAME                hand the lead over
+  level SETUP              take the room to the next level, in a game that generates them`
 
 // maxLine is the longest command. The rest of a longer line is skipped.
 const maxLine = 4096
 
-func runBot(ctx context.Context, std cli.IO, args []string) error {
-	f := cli.NewFlags("zonemesh bot", botUsage)
-	room := addRoomFlags(f)
+func (g Game) runBot(ctx context.Context, std cli.IO, args []string) error {
+	f := cli.NewFlags(g.Program+" bot", botUsage)
+	room := g.addRoomFlags(f)
 	f.StringVar(&room.cfg.Name, "name", "", "the bot's `NAME`")
 	f.BoolVar(&room.cfg.NoHost, "no-host", false, "start unwilling to host")
 	f.BoolVar(&room.cfg.Spectator, "spectator", false, "have no avatar")
@@ -73,13 +75,13 @@ func runBot(ctx context.Context, std cli.IO, args []string) error {
 	if err != nil {
 		return err
 	}
-	start := cfg.World.Spawn(0)
 	if f.Changed("at") {
-		if start, err = parsePosition(*at); err != nil {
+		start, err := parsePosition(*at)
+		if err != nil {
 			return f.Misuse("--at: %w", err)
 		}
+		cfg.Start = &start
 	}
-	cfg.Start = &start
 	store, done, err := cli.OpenSaves(*saves)
 	if err != nil {
 		return err
@@ -95,15 +97,14 @@ func runBot(ctx context.Context, std cli.IO, args []string) error {
 		return err
 	}
 	defer s.Close()
-	for _, z := range cfg.World.Zones() {
-		if err := s.Watch(z.Name, *watchAll); err != nil {
-			return fmt.Errorf("--watch-all: %w", err)
-		}
-	}
 
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	p := &puppet{session: s, body: bot.New(start), out: out, lines: readLines(ctx, std.In), stay: *stay}
+	p := &puppet{session: s, out: out, lines: readLines(ctx, std.In), stay: *stay, watchesAll: *watchAll}
+	p.body = bot.New(*cmp.Or(cfg.Start, new(s.World().Spawn(0))))
+	if err := p.watch(); err != nil {
+		return err
+	}
 	bot.Run(ctx, func() {
 		if p.frame() {
 			leave()
@@ -145,11 +146,14 @@ func readLines(ctx context.Context, in io.Reader) <-chan string {
 
 // puppet is a bot that does as it is told.
 type puppet struct {
-	session *mesh.Session
-	body    *bot.Bot
-	out     printer
-	lines   <-chan string
-	stay    bool
+	session    *mesh.Session
+	body       *bot.Bot
+	out        printer
+	lines      <-chan string
+	stay       bool
+	watchesAll bool
+	// isTravelling says that it is between two levels, where commands wait.
+	isTravelling bool
 
 	held     string // a command to try again in the next frame
 	acted    bool   // since the last Update, so the view is out of date
@@ -169,14 +173,12 @@ func (p *puppet) frame() bool {
 	p.acted = false
 	p.awaiting -= p.out.events(p.session, events)
 	for _, ev := range events {
-		if change, is := ev.(mesh.HolderChanged); is && change.Holder.ID == p.session.Self().ID {
-			p.carry(change.Entity) // the grab may have been granted only now
-		}
+		p.handleEvent(ev)
 	}
 	if p.session.Err() != nil {
 		return true // it has been removed
 	}
-	for n := 0; n < cap(p.lines) && !p.leaving && time.Now().After(p.wakeAt); n++ {
+	for n := 0; n < cap(p.lines) && !p.leaving && !p.isTravelling && time.Now().After(p.wakeAt); n++ {
 		line, ok := p.next()
 		if !ok {
 			break
@@ -189,6 +191,31 @@ func (p *puppet) frame() bool {
 		}
 	}
 	return p.leaving && p.awaiting == 0 && !p.acted
+}
+
+func (p *puppet) handleEvent(ev mesh.Event) {
+	switch ev := ev.(type) {
+	case mesh.HolderChanged:
+		if ev.Holder.ID == p.session.Self().ID {
+			p.carry(ev.Entity) // the grab may have been granted only now
+		}
+	case mesh.LevelChanged:
+		p.isTravelling = true
+		if err := p.watch(); err != nil {
+			p.out.std.Warnf("zonemesh: %v", err)
+		}
+	case mesh.Ready, mesh.OrderFailed:
+		p.isTravelling = false
+	}
+}
+
+func (p *puppet) watch() error {
+	for _, z := range p.session.World().Zones() {
+		if err := p.session.Watch(z.Name, p.watchesAll); err != nil {
+			return fmt.Errorf("--watch-all: %w", err)
+		}
+	}
+	return nil
 }
 
 func (p *puppet) next() (line string, ok bool) {
@@ -238,7 +265,7 @@ func (p *puppet) obey(line string) error {
 		}
 		p.session.SetHosting(rest == "on")
 		p.acted = true
-	case "kick", "ban", "unban", "lock", "tag", "lead":
+	case "kick", "ban", "unban", "lock", "tag", "lead", "level":
 		return p.lead(command, rest)
 	case "sleep":
 		seconds, err := strconv.ParseFloat(rest, 64)
@@ -254,7 +281,7 @@ func (p *puppet) obey(line string) error {
 	case "quit":
 		p.leaving = true
 	default:
-		return errors.New("there is no such command; use goto, warp, input, grab, drop, say, host, sleep, state, quit, kick, ban, unban, lock, tag or lead")
+		return errors.New("there is no such command; use goto, warp, input, grab, drop, say, host, sleep, state, quit, kick, ban, unban, lock, tag, lead or level")
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package main
+package play
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/cmd/internal/cli"
+	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/progress"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/bot"
 	"github.com/zonemesh/zonemesh/mesh/world"
@@ -18,9 +19,9 @@ import (
 
 const maxSwarm = 1000
 
-func runSwarm(ctx context.Context, std cli.IO, args []string) error {
-	f := cli.NewFlags("zonemesh swarm", "--signaler URL --room ROOM -n N [flags]\n\nRuns wandering bots in one process on real WebRTC, spread over the map's zones,\nand ends with a report.")
-	room := addRoomFlags(f)
+func (g Game) runSwarm(ctx context.Context, std cli.IO, args []string) error {
+	f := cli.NewFlags(g.Program+" swarm", "--signaler URL --room ROOM -n N [flags]\n\nRuns wandering bots in one process on real WebRTC, spread over the map's zones,\nand ends with a report.")
+	room := g.addRoomFlags(f)
 	n := f.IntP("bots", "n", 8, "the number `N` of bots")
 	duration := f.Duration("for", 30*time.Second, "how long to run once all have joined")
 	asJSON := f.Bool("json", false, "print the report as one JSON object")
@@ -94,18 +95,28 @@ func (s *swarm) run(ctx context.Context, std cli.IO, room *roomFlags, cfg mesh.C
 	defer stop()
 	frames.Go(func() { bot.Run(ctx, s.frame) })
 
-	joining := newProgress(std, "joining", n)
-	defer joining.finish()
-	for i, start := range starts(cfg.World, n) {
-		cfg.Name, cfg.Start = fmt.Sprintf("bot-%d", i+1), &start
+	joining := progress.New(std, "joining", n)
+	defer joining.Finish()
+	var places []motion.Vec
+	if cfg.World != nil {
+		places = starts(cfg.World, n)
+	}
+	for i := range n {
+		cfg.Name = fmt.Sprintf("bot-%d", i+1)
+		if places != nil {
+			cfg.Start = &places[i]
+		}
 		session, err := room.join(ctx, cfg)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", cfg.Name, err)
 		}
+		if places == nil {
+			places = starts(session.World(), n) // it is generated, and only now known
+		}
 		s.mu.Lock()
-		s.bots = append(s.bots, swarmBot{session, bot.NewWanderer(start, rand.Uint64())})
+		s.bots = append(s.bots, swarmBot{session, bot.NewWanderer(places[i], rand.Uint64())})
 		s.mu.Unlock()
-		joining.step()
+		joining.Step()
 	}
 	return s.measure(ctx, std, duration), nil
 }

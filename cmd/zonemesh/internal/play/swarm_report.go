@@ -1,4 +1,4 @@
-package main
+package play
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/cmd/internal/cli"
+	"github.com/zonemesh/zonemesh/cmd/zonemesh/internal/progress"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
@@ -54,14 +55,14 @@ func (s *swarm) measure(ctx context.Context, std cli.IO, duration time.Duration)
 	const steps = 10 * checkpoints
 	r, began := &swarmReport{Bots: len(s.bots)}, time.Now()
 	before, _, _ := s.totals()
-	bar := newProgress(std, "running", steps)
-	defer bar.finish()
+	bar := progress.New(std, "running", steps)
+	defer bar.Finish()
 	for step := 1; step <= steps && ctx.Err() == nil; step++ {
 		select {
 		case <-time.After(time.Until(began.Add(duration / steps * time.Duration(step)))):
 		case <-ctx.Done():
 		}
-		if bar.step(); step%(steps/checkpoints) == 0 {
+		if bar.Step(); step%(steps/checkpoints) == 0 {
 			var memory runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&memory)
