@@ -40,11 +40,12 @@ func (l *loader) buildWorld(whole *Map, parts []*part) {
 			b.classes[strings.ToLower(c.Name)] = c
 		}
 	}
+	usualMargin := float64(defaultMargin)
 	if whole.Maps != nil {
-		b.widenMargin(fields{l, "the world", whole.Properties})
+		usualMargin = fields{l, "the world", whole.Properties}.margin(usualMargin)
 	}
 	for _, p := range parts {
-		b.widenMargin(fields{p.loader, "the map", p.Properties})
+		b.spec.Margin = max(b.spec.Margin, fields{p.loader, "the map", p.Properties}.margin(usualMargin))
 		b.sort(p)
 	}
 	b.zones.assignIDs()
@@ -67,13 +68,15 @@ func (l *loader) buildWorld(whole *Map, parts []*part) {
 	}
 }
 
-// widenMargin takes the widest that any file asks for.
-func (b *builder) widenMargin(f fields) {
+// defaultMargin is that of a [world.Spec].
+const defaultMargin = 16
+
+func (f fields) margin(unlessSet float64) float64 {
 	margin := f.get("margin", entity.Float(0)).Float()
 	if margin < 0 {
 		f.note(fmt.Errorf("the margin is %v; it must be a number of metres above 0", margin))
 	}
-	b.spec.Margin = max(b.spec.Margin, margin)
+	return cmp.Or(margin, unlessSet)
 }
 
 // sort tells a map's zones, spawns and entities from its other objects.
@@ -201,12 +204,19 @@ func (b *builder) zoneOf(e *entry, name string) (string, error) {
 
 // connections reads an output's property, which has one on each line or in each item.
 func (b *builder) connections(from *entry, output string, f fields) []entity.Connection {
-	lines := slices.Collect(strings.Lines(from.Properties.Text(output)))
+	var lines []string
+	addLines := func(text string) {
+		// Many objects may inherit one long text.
+		if f.afford(len(text) / 32) {
+			lines = append(lines, strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })...)
+		}
+	}
+	addLines(from.Properties.Text(output))
 	for _, item := range from.Properties.List(output) {
 		if item.Kind() != entity.KindText {
 			f.note(fmt.Errorf("%s: %s: has an item that isn't text", f.owner, output))
 		}
-		lines = slices.AppendSeq(lines, strings.Lines(item.Text()))
+		addLines(item.Text())
 	}
 	var connections []entity.Connection
 	for _, line := range lines {

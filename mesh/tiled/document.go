@@ -271,6 +271,7 @@ type tilesetFile struct {
 	TileWidth  int          `xml:"tilewidth,attr"`
 	TileHeight int          `xml:"tileheight,attr"`
 	Columns    int          `xml:"columns,attr"`
+	TileCount  int          `xml:"tilecount,attr"`
 	Margin     int          `xml:"margin,attr"`
 	Spacing    int          `xml:"spacing,attr"`
 	Alignment  string       `xml:"objectalignment,attr" json:"objectalignment"`

@@ -46,15 +46,19 @@ func (p *part) qualify(name string) string {
 func (r *register) add(p *part, o *Object) *entry {
 	e := &entry{Object: o, part: p}
 	r.entries = append(r.entries, e)
-	r.byName[o.Name] = append(r.byName[o.Name], e)
+	if !e.isKnownOnlyInItsMap() {
+		r.byName[o.Name] = append(r.byName[o.Name], e)
+	}
 	r.inMap[p.qualify(o.Name)] = append(r.inMap[p.qualify(o.Name)], e)
 	return e
 }
 
-// keepsItsName reports whether an entry needs no more than that. Tiled's IDs start anew in
-// each map, so in a .world they are qualified at once, and not only when a map is added.
+// Tiled's IDs start anew in each map. So in a .world they are qualified at once, and not only when a map is added.
+func (e *entry) isKnownOnlyInItsMap() bool { return e.isUnnamed && e.part.isInWorld() }
+
+// keepsItsName reports whether an entry needs no more than that.
 func (r *register) keepsItsName(e *entry) bool {
-	return len(r.byName[e.Name]) == 1 && (!e.isUnnamed || !e.part.isInWorld())
+	return len(r.byName[e.Name]) == 1 && !e.isKnownOnlyInItsMap()
 }
 
 func (r *register) assignIDs() {
@@ -101,7 +105,7 @@ func (r *register) qualified(e *entry) string {
 }
 
 func (e *entry) contents() string {
-	return fmt.Sprint(e.part.fileName, e.inFile, strings.ToLower(e.Class), e.Pos, e.Size, e.Properties)
+	return fmt.Sprint(e.part.fileName, e.inFile, strings.ToLower(e.Class), e.Pos, e.Size, e.Properties, e.Area.Corners())
 }
 
 // shorten makes an ID fit, with a digest in place of its end.
@@ -117,6 +121,9 @@ func shorten(id string) string {
 // find returns the ID that a name means in a map: that map's own, or else the only one.
 // What it doesn't know it returns as it is, since that may be an ID.
 func (r *register) find(name string, from *part) (string, error) {
+	if own := r.byID[from.qualify(name)]; own != nil && len(r.inMap[own.id]) == 0 {
+		return own.id, nil
+	}
 	for _, bearers := range [][]*entry{r.inMap[from.qualify(name)], r.byName[name], r.inMap[name]} {
 		if len(bearers) == 1 {
 			return bearers[0].id, nil

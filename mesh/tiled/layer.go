@@ -144,7 +144,7 @@ func (l *loader) layer(doc *layer, group *Layer, owner string) *Layer {
 		palette:  group.palette,
 	}
 	out.Offset = out.Grid.origin
-	inherited := l.inherit(l.defaults(out.Class, "layer"), group.Properties)
+	inherited := l.inherit(l.defaults(out.Class, "layer"), bequest{set: group.Properties})
 	out.Properties = l.properties(inherited, doc.Properties, owner, l.file)
 	return out
 }
@@ -200,7 +200,7 @@ func (l *loader) fill(out *Layer, doc *layer) error {
 		for i, gid := range gids {
 			if gid&tileBits != 0 {
 				out.set(image.Pt(c.X+i%c.Width, c.Y+i/c.Width), gid)
-				hasStray = hasStray || !out.palette.has(gid)
+				hasStray = hasStray || out.palette.tile(gid).isStray()
 			}
 		}
 		if hasStray {

@@ -2,10 +2,8 @@ package tiled
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -13,9 +11,6 @@ import (
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/motion"
 )
-
-// maxProblems limits the errors, and the warnings too.
-const maxProblems = 100
 
 // source is a file, and what messages call it.
 type source struct{ file, shownAs string }
@@ -32,8 +27,7 @@ type job struct {
 	shapeTemplates map[string]*object
 	zstd           *zstd.Decoder
 
-	problems []error
-	warnings []string
+	findings
 }
 
 // loader reads one file, and those that it names.
@@ -82,7 +76,7 @@ func load(files fs.FS, top, project source, o Options) (*Map, error) {
 	if len(j.problems) > 0 {
 		return nil, errors.Join(j.problems...)
 	}
-	m.Warnings = j.warnings
+	m.Warnings = j.warningLines()
 	return m, nil
 }
 
@@ -98,26 +92,6 @@ func (l *loader) readParts() (*Map, []*part) {
 		return nil, nil
 	}
 	return p.Map, []*part{p}
-}
-
-func (l *loader) note(err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, err := range joined.Unwrap() {
-			l.note(err)
-		}
-	} else if err != nil && len(l.problems) < maxProblems {
-		l.problems = append(l.problems, fmt.Errorf("%s: %w", l.shownAs, err))
-	}
-}
-
-func (l *loader) warn(format string, args ...any) {
-	if len(l.warnings) == maxProblems {
-		return
-	}
-	warning := l.shownAs + ": " + fmt.Sprintf(format, args...)
-	if !slices.Contains(l.warnings, warning) {
-		l.warnings = append(l.warnings, warning)
-	}
 }
 
 // afford reports whether the map may have so many more items. It notes only the

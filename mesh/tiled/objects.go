@@ -3,6 +3,7 @@ package tiled
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/zonemesh/zonemesh/motion"
@@ -43,7 +44,7 @@ type Object struct {
 type prototype struct {
 	object
 	tile       Tile
-	properties Properties
+	properties bequest
 }
 
 func (l *loader) prototype(ref, user string) *prototype {
@@ -59,7 +60,7 @@ func (l *loader) prototype(ref, user string) *prototype {
 		return p
 	}
 	p.object = doc.Object
-	p.properties = l.properties(nil, doc.Object.Properties, fmt.Sprintf("template %.200q", ref), name)
+	p.properties = l.bequest(doc.Object.Properties, fmt.Sprintf("template %.200q", ref), name)
 	if doc.Tileset != nil {
 		p.tile = l.palette([]tilesetRef{*doc.Tileset}, name).tile(p.GID)
 	}
@@ -154,6 +155,9 @@ func (out *Object) place(o figure, corners []motion.Vec, g Grid) {
 	if out.Tile.Set != nil && g.Orientation == "isometric" {
 		corners = footprint(out.Drawn, g)
 	}
+	if out.Tile.Set != nil {
+		out.Drawn = shifted(out.Drawn, out.tileOffset(o))
+	}
 	lo, hi := zone.Polygon(corners...).Bounds()
 	out.Pos = lo.Add(hi).Scale(0.5)
 	out.Size = hi.Sub(lo)
@@ -161,6 +165,29 @@ func (out *Object) place(o figure, corners []motion.Vec, g Grid) {
 	if o.Polyline != nil {
 		out.Line = corners
 	}
+}
+
+// tileOffset returns its tileset's, which is stretched and turned with the object.
+func (out *Object) tileOffset(o figure) motion.Vec {
+	_, part := out.Tile.Image(0)
+	if part.Empty() {
+		return motion.Vec{}
+	}
+	x := float64(out.Tile.Set.Offset.X) * orZero(o.Width) / float64(part.Dx())
+	y := float64(out.Tile.Set.Offset.Y) * orZero(o.Height) / float64(part.Dy())
+	sin, cos := math.Sincos(out.Rotation)
+	return motion.Vec{X: x*cos - y*sin, Y: x*sin + y*cos}
+}
+
+func shifted(shape zone.Shape, by motion.Vec) zone.Shape {
+	if by == (motion.Vec{}) {
+		return shape
+	}
+	var corners []motion.Vec
+	for _, corner := range shape.Corners() {
+		corners = append(corners, corner.Add(by))
+	}
+	return zone.Polygon(corners...)
 }
 
 func orZero(f *float64) float64 { return *cmp.Or(f, new(0.0)) }

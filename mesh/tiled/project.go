@@ -1,9 +1,12 @@
 package tiled
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 )
 
 // This file reads the classes of a .tiled-project. A map stores only the members that were set in it.
@@ -38,6 +41,10 @@ type customClass struct {
 }
 
 func (l *loader) readProject() {
+	if strings.EqualFold(path.Ext(l.file), ".tiled-session") {
+		l.note(errors.New("is the editor's session; the classes are in the .tiled-project beside it"))
+		return
+	}
 	doc, err := readJSON[projectFile](l, l.file, "project")
 	if err != nil {
 		l.note(err)

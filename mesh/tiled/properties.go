@@ -97,27 +97,46 @@ func (l *loader) properties(to Properties, list propertyList, owner, file string
 	if to == nil && len(list) > 0 {
 		to = Properties{}
 	}
-	f := flattener{loader: l, to: to, owner: owner, file: file}
-	for _, p := range list {
-		f.add(clean(p.Name), p)
-	}
+	flattener{loader: l, to: to, unsetTo: to, owner: owner, file: file}.addAll(list)
 	return to
 }
 
+// bequest is what a template or a tile hands down.
+type bequest struct {
+	set Properties
+	// unset has the defaults of the members that it leaves alone. Those yield to whatever the heir has.
+	unset Properties
+}
+
+func (l *loader) bequest(list propertyList, owner, file string) bequest {
+	if len(list) == 0 {
+		return bequest{}
+	}
+	b := bequest{set: Properties{}, unset: Properties{}}
+	flattener{loader: l, to: b.set, unsetTo: b.unset, owner: owner, file: file}.addAll(list)
+	return b
+}
+
 // inherit puts one thing's properties over some others, which may be nil.
-func (l *loader) inherit(to, from Properties) Properties {
-	if len(from) == 0 || !l.afford(len(from)) {
+func (l *loader) inherit(to Properties, from bequest) Properties {
+	count := len(from.set) + len(from.unset)
+	if count == 0 || !l.afford(count) {
 		return to
 	}
 	if to == nil {
-		return maps.Clone(from)
+		to = make(Properties, count)
 	}
-	for key := range from {
-		if name, isList := strings.CutSuffix(key, "[]"); isList {
-			l.forgetList(to, name)
+	for key, value := range from.unset {
+		if _, isInherited := to[key]; !isInherited {
+			to[key] = value
 		}
 	}
-	maps.Copy(to, from)
+	for key := range from.set {
+		name := strings.TrimSuffix(key, "[]")
+		l.forgetList(to, name)
+		delete(to, name)
+	}
+	maps.Copy(to, from.set)
 	return to
 }
 
@@ -131,8 +150,16 @@ func (l *loader) forgetList(p Properties, name string) {
 // flattener gives each value within classes and lists a name of its own.
 type flattener struct {
 	*loader
-	to          Properties
+	to Properties
+	// unsetTo takes the defaults of a class's members.
+	unsetTo     Properties
 	owner, file string
+}
+
+func (f flattener) addAll(list propertyList) {
+	for _, p := range list {
+		f.add(clean(p.Name), p)
+	}
 }
 
 // affordName charges for a long name, which each of a class's members repeats.
@@ -167,8 +194,11 @@ func (f flattener) addMembers(name string, p property) {
 	if class != nil {
 		for member, value := range class.defaults {
 			key := name + "." + member
-			if _, isInherited := f.to[key]; !isInherited && f.affordName(key, member) {
-				f.to[key] = value
+			if !f.affordName(key, member) {
+				return
+			}
+			if _, isInherited := f.unsetTo[key]; !isInherited {
+				f.unsetTo[key] = value
 			}
 		}
 	}

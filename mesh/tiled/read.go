@@ -126,7 +126,7 @@ func unmarshal[T any](data []byte, v *T) error {
 		return fmt.Errorf("near line %d: %w", lineAt(data, int(syntax.Offset)), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%.100s can't be a JSON %.40s", strings.ToLower(wrong.Field), wrong.Value)
+		return fmt.Errorf("%.100s can't be a JSON %.40s", strings.ReplaceAll(strings.ToLower(wrong.Field), "tilesetfile.", ""), wrong.Value)
 	}
 	return err
 }

@@ -160,3 +160,21 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEndlessAnimationLoads(t *testing.T) {
+	frames := strings.Repeat(`<frame tileid="0" duration="2000000000"/>`, 17179)
+	m, err := load(`<tileset firstgid="1"><tile id="0"><animation>` + frames + `</animation></tile></tileset><objectgroup><object gid="1"/></objectgroup>`)
+	if err != nil || len(m.Objects) != 1 {
+		t.Errorf("it gives %v", err)
+	}
+}
+
+func TestATileObjectIsDrawnAtItsTilesetsOffset(t *testing.T) {
+	m, err := load(`<tileset firstgid="1" tilewidth="8" tileheight="8"><tileoffset x="1" y="2"/></tileset><objectgroup><object gid="1" y="16" width="16" height="16"/></objectgroup>`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if lo, hi := m.Objects[0].Drawn.Bounds(); !isNear(lo, xy(2, 4)) || !isNear(hi, xy(18, 20)) {
+		t.Errorf("it is drawn from %v to %v", lo, hi)
+	}
+}

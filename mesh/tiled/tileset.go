@@ -27,6 +27,7 @@ type Tileset struct {
 	image                    string
 	size                     image.Point
 	columns, margin, spacing int
+	count                    int // zero if the file doesn't say
 	alignment                string
 	tiles                    map[int]*tileInfo // those that the file says more of
 }
@@ -34,11 +35,12 @@ type Tileset struct {
 type tileInfo struct {
 	class string
 	// own is without its class's defaults, which an object of another class doesn't inherit.
-	own, properties Properties
-	image           string
-	part            image.Rectangle
-	frames          []frame
-	shapes          []zone.Shape
+	own        bequest
+	properties Properties
+	image      string
+	part       image.Rectangle
+	frames     []frame
+	shapes     []zone.Shape
 }
 
 type frame struct {
@@ -121,7 +123,13 @@ func (p palette) tile(gid uint32) Tile {
 	return Tile{Set: set.set, ID: int(n - set.first), Transposed: gid&transposed != 0, FlipX: gid&flipX != 0, FlipY: gid&flipY != 0}
 }
 
-func (p palette) has(gid uint32) bool { return len(p) > 0 && p[0].first <= gid&tileBits }
+// isStray reports whether a tile lies beyond its set, as when that was made smaller.
+func (t Tile) isStray() bool {
+	if t.Set == nil || t.Set.tiles[t.ID] != nil {
+		return false
+	}
+	return t.Set == &unknownSet || t.Set.count > 0 && t.ID >= t.Set.count
+}
 
 func (l *loader) palette(refs []tilesetRef, file string) (p palette) {
 	for i := range refs {
@@ -155,6 +163,7 @@ func (l *loader) tileset(doc *tilesetFile, file string) *Tileset {
 		image:       beside(file, doc.Image.Source),
 		size:        image.Pt(doc.TileWidth, doc.TileHeight),
 		columns:     doc.Columns,
+		count:       doc.TileCount,
 		margin:      doc.Margin,
 		spacing:     doc.Spacing,
 		alignment:   doc.Alignment,
@@ -192,7 +201,8 @@ func (l *loader) tileInfo(t *tileFile, set *tilesetFile, owner, file string) *ti
 	l.setProperties(info, t.Properties, owner, file)
 	var end time.Duration
 	for _, f := range t.Animation {
-		end += time.Duration(min(max(f.Duration, 1), 1<<30)) * time.Millisecond
+		const longestFrame, longestAnimation = 1 << 30, 1 << 62
+		end = min(end+time.Duration(min(max(f.Duration, 1), longestFrame))*time.Millisecond, longestAnimation)
 		info.frames = append(info.frames, frame{f.TileID, end})
 	}
 	for _, o := range t.Collision.Objects {
@@ -208,9 +218,9 @@ func (l *loader) tileInfo(t *tileFile, set *tilesetFile, owner, file string) *ti
 }
 
 func (l *loader) setProperties(info *tileInfo, list propertyList, owner, file string) {
-	info.own = l.properties(nil, list, owner, file)
-	info.properties = info.own
-	if defaults := l.defaults(info.class, "tile"); defaults != nil {
+	info.own = l.bequest(list, owner, file)
+	info.properties = info.own.set
+	if defaults := l.defaults(info.class, "tile"); defaults != nil || len(info.own.unset) > 0 {
 		info.properties = l.inherit(defaults, info.own)
 	}
 }

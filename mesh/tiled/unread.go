@@ -55,7 +55,7 @@ func (l *loader) warnOfObject(o *Object, owner string) {
 	if o.Text != "" {
 		l.warn("the font, colour and alignment of text objects aren't read")
 	}
-	if o.Tile.Set == &unknownSet {
+	if o.Tile.isStray() {
 		l.warn("%s: its tile is in none of the map's tilesets", owner)
 	}
 }

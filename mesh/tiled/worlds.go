@@ -46,6 +46,8 @@ type placement struct {
 	fileName      string // as the world gives it
 	pixel         motion.Vec
 	metresPerTile float64 // unless the map says otherwise
+	// isLooseMatch is true if its name goes on after what a pattern matches.
+	isLooseMatch bool
 }
 
 func (l *loader) readWorld() (*Map, []*part) {
@@ -70,6 +72,8 @@ func (l *loader) readWorld() (*Map, []*part) {
 		if p := one.readMap(&at); p != nil {
 			p.fileName = at.fileName
 			parts = append(parts, p)
+		} else if at.isLooseMatch {
+			one.note(errors.New("a pattern matches only part of its name; if it is no map, end the pattern with $"))
 		}
 		if err := spent.addSpent(one.left); err != nil {
 			one.note(err)
@@ -152,7 +156,7 @@ func (p pattern) match(files fs.FS, folder string) ([]placement, error) {
 			return nil, fmt.Errorf("finds %.20q and %.20q in %.200q, and takes two whole numbers", groups[1], groups[2], entry.Name())
 		}
 		pixel := motion.Vec{X: float64(x)*step.X + p.OffsetX, Y: float64(y)*step.Y + p.OffsetY}
-		matches = append(matches, placement{fileName: entry.Name(), pixel: pixel})
+		matches = append(matches, placement{fileName: entry.Name(), pixel: pixel, isLooseMatch: !strings.HasSuffix(entry.Name(), groups[0])})
 	}
 	return matches, nil
 }
@@ -185,7 +189,12 @@ func lieApart(parts []*part) bool {
 	centimetre := parts[0].unitsPerMetre / 100
 	overlaps := layout(parts).Overlaps(centimetre, maxProblems)
 	for _, pair := range overlaps {
-		parts[pair[0]].note(fmt.Errorf("it overlaps map %.200q", parts[pair[1]].fileName))
+		one, other := parts[pair[0]], parts[pair[1]]
+		var hint string
+		if one.infinite || other.infinite {
+			hint = "; an infinite map reaches as far as its tiles do"
+		}
+		one.note(fmt.Errorf("it overlaps map %.200q%s", other.fileName, hint))
 	}
 	return len(overlaps) == 0
 }

@@ -203,3 +203,24 @@ func FuzzLoadWorld(f *testing.F) {
 		}
 	})
 }
+
+func TestTiledsIDsMeanTheObjectsOfTheirOwnMap(t *testing.T) {
+	const gates = `<object id="1" name="gate" type="door"/><object id="2" name="gate" type="door"/>`
+	folder := files{"w.world": sideBySide, "west.tmx": square(gates, button("a", "gate#2,Open")), "east.tmx": square(`<object id="7" type="door"/>`)}
+	if got := folder.mustLoad(t, "w.world", tiled.Options{}).World.Entity("a").Connections[0].Target; got != "west/gate#2" {
+		t.Errorf("gate#2 is %q", got)
+	}
+	folder["west.tmx"] = square(button("a", "7,Open"))
+	_, err := folder.load("w.world", tiled.Options{})
+	expectError(t, err, `"7"`, "not an entity")
+}
+
+func TestOneMapsNarrowMarginLeavesTheOthersTheirs(t *testing.T) {
+	narrow := edit(square(), "<objectgroup", `<properties><property name="margin" value="1"/></properties><objectgroup`)
+	m := files{"w.world": sideBySide, "west.tmx": square(), "east.tmx": narrow}.mustLoad(t, "w.world", tiled.Options{})
+	interest := m.World.NewInterest()
+	interest.Jump(xy(0.5, 2))
+	if got := interest.Nearby(); len(got) == 0 {
+		t.Errorf("3.5 m from the border it watches %v", got)
+	}
+}

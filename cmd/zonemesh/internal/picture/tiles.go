@@ -47,7 +47,16 @@ func DrawTiles(to draw.Image, m *tiled.Map, origin motion.Vec, zoom float64) (wa
 			}
 		}
 	}
+	if hasOtherArt(m) {
+		return append(art.warnings, "the picture leaves out the art of tile objects and image layers")
+	}
 	return art.warnings
+}
+
+func hasOtherArt(m *tiled.Map) bool {
+	isTileObject := func(o tiled.Object) bool { return o.Tile.Set != nil }
+	isImage := func(layer *tiled.Layer) bool { return layer.Image != "" }
+	return slices.ContainsFunc(m.Objects, isTileObject) || slices.ContainsFunc(m.Layers, isImage)
 }
 
 // laidTile is a tile, and the pixel of its bottom left.

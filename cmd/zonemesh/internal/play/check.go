@@ -109,7 +109,7 @@ func (g Game) report(m *tiled.Map) checkReport {
 	}
 	report.Warnings = append(report.Warnings, m.Warnings...)
 	report.Warnings = append(report.Warnings, g.misspeltClasses(m.World, report.Others)...)
-	report.Warnings = append(report.Warnings, misspeltAttributes(m)...)
+	report.Warnings = append(report.Warnings, misspeltProperties(m)...)
 	return report
 }
 

@@ -96,20 +96,37 @@ func (g Game) misspeltClasses(w *world.World, others []otherObject) (warnings []
 	return warnings
 }
 
-func misspeltAttributes(m *tiled.Map) (warnings []string) {
-	for _, o := range m.Objects {
-		if o.Entity == "" {
+var (
+	mapProperties  = []string{"metres_per_tile", "margin"}
+	zoneProperties = []string{"rate", "capacity", "dedicated"}
+)
+
+func misspeltProperties(whole *tiled.Map) []string {
+	warnings := nearMisses(whole.Properties, mapProperties, "the map")
+	for _, m := range whole.Maps {
+		owner := fmt.Sprintf("map %.70q", path.Base(m.File))
+		warnings = append(warnings, nearMisses(m.Properties, slices.Concat(mapProperties, zoneProperties), owner)...)
+	}
+	for _, o := range whole.Objects {
+		if o.Entity != "" {
+			class := whole.World.Entity(o.Entity).Class
+			known := slices.Concat(slices.Sorted(maps.Keys(class.Attributes)), class.Outputs, []string{"portable", "zone"})
+			warnings = append(warnings, nearMisses(o.Properties, known, fmt.Sprintf("entity %q", o.Entity))...)
+		} else if strings.EqualFold(o.Class, "zone") {
+			warnings = append(warnings, nearMisses(o.Properties, zoneProperties, fmt.Sprintf("zone %.70q", o.Name))...)
+		}
+	}
+	return warnings
+}
+
+func nearMisses(properties tiled.Properties, known []string, owner string) (warnings []string) {
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		name := strings.TrimSuffix(key, "[]")
+		if isItem := strings.Contains(name, "["); isItem {
 			continue
 		}
-		class := m.World.Entity(o.Entity).Class
-		known := slices.Concat(slices.Sorted(maps.Keys(class.Attributes)), class.Outputs, []string{"portable", "zone"})
-		for _, name := range slices.Sorted(maps.Keys(o.Properties)) {
-			if isItem := strings.Contains(name, "["); isItem {
-				continue
-			}
-			if meant := nearMiss(name, known); meant != "" {
-				warnings = append(warnings, fmt.Sprintf("the property %.70q of entity %q looks like a misspelling of %q", name, o.Entity, meant))
-			}
+		if meant := nearMiss(name, known); meant != "" {
+			warnings = append(warnings, fmt.Sprintf("the property %.70q of %s looks like a misspelling of %q", name, owner, meant))
 		}
 	}
 	return warnings
@@ -141,15 +158,22 @@ func hasSameLetters(a, b string) bool {
 	return slices.Equal(letters(a), letters(b))
 }
 
-// unnamedProjects warns of those that lie beside a map.
+// unnamedProjects warns of those that lie beside a map, or else in the nearest folder above it that has any.
 func unnamedProjects(mapFile string) (warnings []string) {
-	folder := filepath.Dir(mapFile)
-	entries, _ := os.ReadDir(folder) // a folder that can't be listed gives nothing to warn of
-	for _, entry := range entries {
-		if strings.EqualFold(filepath.Ext(entry.Name()), ".tiled-project") {
-			project := filepath.Join(folder, entry.Name())
-			warnings = append(warnings, fmt.Sprintf("%q lies beside the map, and its classes' defaults apply only if --project names it", project))
+	const mostLevels = 4
+	folder, where := filepath.Dir(mapFile), "beside"
+	for range mostLevels {
+		entries, _ := os.ReadDir(folder) // a folder that can't be listed gives nothing to warn of
+		for _, entry := range entries {
+			if strings.EqualFold(filepath.Ext(entry.Name()), ".tiled-project") {
+				project := filepath.Join(folder, entry.Name())
+				warnings = append(warnings, fmt.Sprintf("%q lies %s the map, and its classes' defaults apply only if --project names it", project, where))
+			}
 		}
+		if len(warnings) > 0 {
+			break
+		}
+		folder, where = filepath.Join(folder, ".."), "in a folder above"
 	}
 	return warnings
 }
