@@ -3,6 +3,7 @@ package mesh
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
@@ -21,11 +22,19 @@ func (s *Session) NextLevel(setup string) error {
 	}
 	level := signaling.Level{Number: s.core.Settings().Hello.Level.Number + 1, Setup: []byte(setup)}
 	// What is cheap to check goes first, since a game may ask in every frame.
-	if err := s.core.Do((*node.Node).MayOrder); err != nil {
+	var isAdvancing bool
+	err := s.core.Do(func(n *node.Node) error {
+		isAdvancing = n.IsAdvancing()
+		return n.MayOrder()
+	})
+	if err != nil || isAdvancing {
 		return err
 	}
 	settings, err := s.settingsFor(level)
 	if err != nil {
+		return err
+	}
+	if err := s.core.CheckFit(settings.Node.World); err != nil {
 		return err
 	}
 	return s.order(signaling.Order{Verb: signaling.Advance, Level: &level, Terms: settings.Hello.Terms})
@@ -58,6 +67,8 @@ func (c Config) firstSettings() (session.Settings, error) {
 		return c.settings()
 	case c.World != nil:
 		return session.Settings{}, fmt.Errorf("%w: only one of World and Generate can be set", ErrConfig)
+	case len(signaling.NormalRoom(c.Room)) > session.MaxLevelledRoom:
+		return session.Settings{}, fmt.Errorf("%w: with Generate, a room's name has at most %d bytes", ErrConfig, session.MaxLevelledRoom)
 	case c.JoinOnly:
 		c.PlayerStore = nil
 		return c.settingsOn(signaling.Level{IsUnknown: true}, nil)
@@ -77,6 +88,7 @@ func (c Config) settingsOn(level signaling.Level, w *world.World) (session.Setti
 	settings, err := c.settings()
 	settings.Hello.Level = &level
 	settings.Node.LevelName = session.LevelName(level)
+	settings.Node.LevelBegan = time.Duration(level.Began) * time.Millisecond
 	return settings, err
 }
 
@@ -128,11 +140,11 @@ func (s *Session) replaceCore(settings session.Settings) bool {
 	return err == nil
 }
 
-// current is for the methods that any goroutine may call.
-func (s *Session) current() *session.Session {
+// fromAnyGoroutine asks the core, which isn't replaced meanwhile.
+func fromAnyGoroutine[T any](s *Session, ask func(*session.Session) T) T {
 	s.swapping.Lock()
 	defer s.swapping.Unlock()
-	return s.core
+	return ask(s.core)
 }
 
 // next returns the view of a new level, which has what belongs to the room.
@@ -142,5 +154,6 @@ func (v *view) next(core *session.Session) view {
 	next.lobby, next.roster, next.announcedLeader = v.lobby, v.roster, v.announcedLeader
 	next.lobby.Setup = string(core.Settings().Hello.Level.Setup)
 	next.events, next.hasPlayed = v.events, v.hasPlayed
+	next.outage, next.storeErr = v.outage, v.storeErr
 	return next
 }

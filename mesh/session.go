@@ -144,14 +144,14 @@ func (s *Session) SetNetwork(c netem.Conditions) error {
 // Now returns the room time, on which all peers agree to within the error of a
 // round trip to the signaler, whatever their own clocks say. It never goes
 // back. It is the zero time until the signaler has admitted the peer.
-func (s *Session) Now() time.Time { return s.current().Now() }
+func (s *Session) Now() time.Time { return fromAnyGoroutine(s, (*session.Session).Now) }
 
 // Stats returns what has been measured on the links, since the level began.
-func (s *Session) Stats() stats.Session { return s.current().Stats() }
+func (s *Session) Stats() stats.Session { return fromAnyGoroutine(s, (*session.Session).Stats) }
 
 // Err returns why the session has ended, or nil. Once it has joined, only Close
-// ends it, or the room's leader; see [Removed].
-func (s *Session) Err() error { return s.current().Err() }
+// ends it, or the room's leader (see [Removed]), or a level that it can't build or is refused on for good.
+func (s *Session) Err() error { return fromAnyGoroutine(s, (*session.Session).Err) }
 
 // Close leaves the room, and leaves no goroutine behind. It hands this peer's
 // zones over at once. Then it waits for the reliable messages, inputs, outputs

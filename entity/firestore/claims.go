@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"cloud.google.com/go/firestore"
@@ -30,6 +31,8 @@ type claim struct {
 	Owner string `firestore:"owner"`
 	// Writers may save it too.
 	Writers []string `firestore:"writers,omitempty"`
+	// Parent is the ID of the room's claim, in that of a generated level. Its writers count for both.
+	Parent string `firestore:"parent,omitempty"`
 }
 
 func (s *Store) byName(r entity.Room) *firestore.DocumentRef {
@@ -68,8 +71,25 @@ func (sv save) record(id string) *firestore.DocumentRef {
 	return sv.Collection(records).Doc(hashed(id))
 }
 
-// locate finds a room's save, or where it is to be made. It costs two reads.
+var levelName = regexp.MustCompile(`^(.+)@[0-9A-F]{16}$`)
+
+// locate finds a save, or where it is to be made. It costs two reads, and four for a level.
 func (s *Store) locate(ctx context.Context, room entity.Room) (save, error) {
+	sv, err := s.locateAlone(ctx, room)
+	level := levelName.FindStringSubmatch(room.Name)
+	if err != nil || level == nil {
+		return sv, err
+	}
+	room.Name = level[1]
+	parent, err := s.locateAlone(ctx, room)
+	if err != nil {
+		return save{}, err
+	}
+	sv.claim.Parent = parent.ID
+	return sv, nil
+}
+
+func (s *Store) locateAlone(ctx context.Context, room entity.Room) (save, error) {
 	isDedicated, err := s.isDedicated(ctx)
 	if err != nil {
 		return save{}, fmt.Errorf("getting the player's token: %w", err)
@@ -92,7 +112,7 @@ func (s *Store) locate(ctx context.Context, room entity.Room) (save, error) {
 	return byOwner, nil
 }
 
-// Share lets other players save a room too, in place of those whom it was shared with before.
+// Share lets other players save a room and its levels too, in place of those whom it was shared with before.
 // It is for the room's owner. The others then give that player as mesh.Config.Owner, and so
 // can play without them.
 //

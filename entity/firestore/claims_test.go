@@ -91,6 +91,32 @@ func (e emulator) friends(t *testing.T) {
 	expectCount(t, "ada, after she has stopped sharing it", e.evening(t).add("ada", room, "1"), 5)
 }
 
+func (e emulator) friendsOnALevel(t *testing.T) {
+	hers := entity.Room{Name: "CRYPT", Owner: "ada"}
+	must(t, e.as(t, "ada").Share(t.Context(), hers, []string{"bo"}))
+	saveAs := func(player, name string, counter uint64) error {
+		record := &entity.Record{ID: "door", Stamp: entity.Stamp{Counter: counter, Writer: [16]byte{1}}}
+		return e.as(t, player).Save(t.Context(), entity.Room{Name: name, Owner: "ada"}, []entity.Filed{{Record: record, Zone: "z"}})
+	}
+	const first, second = "CRYPT@0123456789ABCDEF", "CRYPT@FEDCBA9876543210"
+	must(t, saveAs("bo", first, 1))
+	must(t, saveAs("ada", first, 2))
+	must(t, saveAs("ada", second, 1))
+	must(t, saveAs("bo", second, 2))
+	if saveAs("eve", first, 3) == nil || saveAs("eve", "CRYPT@0000000000000000", 1) == nil {
+		t.Error("a stranger has saved a level")
+	}
+	bo := e.as(t, "bo")
+	forged := claim{Room: first, Owner: "ada", Parent: bo.byOwner(hers).ID}
+	if _, err := bo.byOwner(entity.Room{Name: "TOWER", Owner: "ada"}).Create(t.Context(), forged); err == nil {
+		t.Error("a friend has claimed another room of hers")
+	}
+	must(t, e.as(t, "ada").Share(t.Context(), hers, nil))
+	if saveAs("bo", first, 4) == nil {
+		t.Error("bo saves a level that is no longer shared")
+	}
+}
+
 func (e emulator) kept(t *testing.T) {
 	yesterday := time.Now().Add(-24 * time.Hour).UnixMilli()
 	e.put(t, "TOWN", "count", yesterday, thousand(yesterday))

@@ -65,6 +65,7 @@ func TestFirestoreSaves(t *testing.T) {
 	t.Run("visits", e.visits)
 	t.Run("a stranger takes no name", e.squatting)
 	t.Run("friends play without each other", e.friends)
+	t.Run("and save its levels", e.friendsOnALevel)
 	t.Run("a keeper's save is one whoever makes the room", e.kept)
 	t.Run("an owner plays with both releases", e.bothReleases)
 	t.Run("a group is saved whole", e.groups)

@@ -78,6 +78,9 @@ func (r *Room) found(k Key, a Applicant, conn uint64, now time.Duration) *signal
 	if h.Mode == signaling.JoinOnly && a.Earlier == nil || a.MustExist {
 		return NoSuchRoom()
 	}
+	if refusal := vetFounder(h); refusal != nil {
+		return refusal
+	}
 	made := Room{
 		Terms:    h.Terms,
 		Owner:    cmp.Or(a.Owner, a.expectedOwner(), a.Player),
@@ -86,7 +89,7 @@ func (r *Room) found(k Key, a Applicant, conn uint64, now time.Duration) *signal
 		Places:   map[peer.ID]Place{},
 		Lobby:    Lobby{Name: cmp.Or(signaling.CanonicalRoom(h.Room), k.Room), Version: r.Lobby.Version, ForgottenAt: r.Lobby.ForgottenAt},
 	}
-	made.Lobby.Level = levelOf(h)
+	made.setLevel(levelOf(h), now)
 	made.Password = made.hash(h.Password)
 	switch {
 	case a.Earlier != nil:

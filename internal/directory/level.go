@@ -40,7 +40,7 @@ func (r *Room) isOnAnotherLevel(a Applicant, now time.Duration) bool {
 		return false
 	case have.IsUnknown || have.Number != level.Number:
 		return true
-	case a.Hello.Level == nil, r.isResuming(a) && a.Earlier.Level == level.Number:
+	case a.Hello.Level == nil, level.Number == 0 && r.isResuming(a):
 		return false // the terms decide
 	}
 	return !have.Equal(level)
@@ -56,7 +56,7 @@ func (r *Room) isBehind(a Applicant, now time.Duration) bool {
 	return a.Earlier.Level == have.Number || isJustRestored
 }
 
-// vetWorld says why the applicant's world isn't the room's. Whoever is told the level has passed every other check.
+// vetWorld says why the applicant's world isn't the room's. Whoever is told the level has passed every other check, but that for space.
 func (r *Room) vetWorld(a Applicant, now time.Duration) (mismatch, moved *signaling.Refusal) {
 	terms := a.Hello.Terms
 	if r.isOnAnotherLevel(a, now) {
@@ -76,11 +76,28 @@ func (r *Room) advance(o *signaling.Order, now time.Duration) *signaling.Refusal
 	case o.Level.Number != current+1 || o.Terms.Version != r.Terms.Version:
 		return cannot("that is not the next level of this room")
 	}
-	r.moveTo(*o.Level, o.Terms, now)
+	level := *o.Level
+	level.Began = now.Milliseconds()
+	r.moveTo(level, o.Terms, now)
 	return nil
 }
 
 func (r *Room) moveTo(level signaling.Level, terms signaling.Terms, now time.Duration) {
-	r.Lobby.Level, r.Terms = level, terms
+	r.setLevel(level, now)
+	r.Terms = terms
 	r.Lobby.touch(now)
+}
+
+func (r *Room) setLevel(level signaling.Level, now time.Duration) {
+	level.Began = min(max(level.Began, 0), now.Milliseconds())
+	r.Lobby.Level = level
+}
+
+// vetFounder sends a peer back to its own set-up, if it has built another room's level and found that room full or gone.
+func vetFounder(h *signaling.Hello) *signaling.Refusal {
+	own := signaling.Level{Setup: h.Settings.Setup}
+	if h.Ticket != nil || levelOf(h).Equal(own) {
+		return nil
+	}
+	return signaling.MovedTo(own)
 }

@@ -13,6 +13,8 @@ type Level struct {
 	Number uint32 `json:"number"`
 	// Setup is what the world is built from.
 	Setup []byte `json:"setup,omitempty"`
+	// Began is the room time of the change, in milliseconds.
+	Began int64 `json:"began,omitempty"`
 	// IsUnknown is for a Hello whose peer has built no world yet, and is only asking.
 	IsUnknown bool `json:"unknown,omitempty"`
 }

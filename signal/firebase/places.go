@@ -133,7 +133,7 @@ func (b *Backend) writeRest(ctx context.Context, s *storedPlace, view *directory
 	if view.Lobby.Version == s.room.Lobby.Version && len(s.room.Places) == listed {
 		return nil
 	}
-	s.room.Lobby = view.Lobby
+	s.room.Lobby, s.room.Terms = view.Lobby, view.Terms
 	return b.writeRoom(ctx, s.key, s.room, s.roomRead)
 }
 

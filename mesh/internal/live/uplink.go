@@ -67,7 +67,7 @@ func (d *driver) stayConnected(ctx context.Context) {
 		if d.session.Redirect(err) {
 			return
 		}
-		if !admitted && !d.session.MayRetry(err) || session.IsRemoval(err) {
+		if !admitted && !d.session.IsBetweenLevels() || session.IsRemoval(err) {
 			d.session.Fail(err)
 			return
 		}
@@ -79,6 +79,10 @@ func (d *driver) stayConnected(ctx context.Context) {
 			}
 		}
 		wait, outage := redialer.Next(err, rand.Float64())
+		if !admitted && errors.Is(outage, session.ErrFinal) {
+			d.session.Fail(outage)
+			return
+		}
 		ended := d.session.Turn(func(n *node.Node) { n.Disconnected(outage) })
 		if ended != nil || errors.Is(outage, session.ErrFinal) {
 			return

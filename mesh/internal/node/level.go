@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/world"
@@ -16,6 +17,8 @@ import (
 type Baggage struct {
 	// Lobby has the notices, which a signaler that has just restarted needs back.
 	Lobby state.Lobby
+	// Orders are those that have had no answer.
+	Orders []signaling.Order
 	// LastInput keeps new inputs from being taken for those that a player's entity has had.
 	LastInput uint32
 	// Ledgers are those of the players' entities, by the zone's name. They are whole, since a
@@ -23,10 +26,13 @@ type Baggage struct {
 	Ledgers map[string]*ledger.Log
 }
 
-// Pack returns the node's baggage. Abandon it in the same turn.
+// IsAdvancing reports whether the node has ordered a change of level, and waits for it.
+func (n *Node) IsAdvancing() bool { return n.moderation.IsAdvancing() }
+
+// Pack returns the node's baggage, which shares the ledgers with it. Abandon it before another node takes that.
 func (n *Node) Pack() Baggage {
 	st := n.st
-	b := Baggage{Lobby: st.Lobby, LastInput: n.inputs.Last(), Ledgers: map[string]*ledger.Log{}}
+	b := Baggage{Lobby: st.Lobby, Orders: n.moderation.Unanswered(), LastInput: n.inputs.Last(), Ledgers: map[string]*ledger.Log{}}
 	b.Lobby.Signed = maps.Clone(b.Lobby.Signed)
 	held := slices.Clone(st.Cache)
 	for _, z := range st.Zones.Values() {
@@ -54,6 +60,9 @@ func (b Baggage) Fits(w *world.World) bool {
 // unpack takes baggage that fits.
 func (n *Node) unpack(b Baggage) {
 	n.moderation.Keep(b.Lobby)
+	for _, o := range b.Orders {
+		n.moderation.Order(o)
+	}
 	n.inputs.FollowOn(b.LastInput)
 	for _, name := range slices.Sorted(maps.Keys(b.Ledgers)) {
 		replica := state.NewReplica(n.st.World, n.st.World.Index(name))

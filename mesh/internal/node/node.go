@@ -73,9 +73,10 @@ type Config struct {
 	Store            state.Store
 	Policy           motion.Policy
 	Budget, MaxLinks int
-	// LevelName is as in [state.State], and Baggage is from the node of the level before.
-	LevelName string
-	Baggage   Baggage
+	// LevelName and LevelBegan are as in [state.State], and Baggage is from the node of the level before.
+	LevelName  string
+	LevelBegan time.Duration
+	Baggage    Baggage
 }
 
 // Driver connects a node to a network. No method may block or call back.
@@ -130,7 +131,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 	id := peer.IDOf(ed25519.PublicKey(key[ed25519.SeedSize:]))
 	st := state.New(cfg.World, peer.Info{ID: id, Name: cfg.Name}, now)
 	st.Store, st.HoldInputs = cfg.Store, cfg.HoldInputs
-	st.LevelName = cfg.LevelName
+	st.LevelName, st.LevelBegan = cfg.LevelName, cfg.LevelBegan
 	n := &Node{
 		st:         st,
 		driver:     driver,

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/world"
 )
 
 // This file hands a peer over from the session of one level to that of the next.
@@ -15,7 +17,10 @@ import (
 // maxRedirects limits the levels that a peer is sent to in a row without being admitted to one.
 const maxRedirects = 16
 
-var errLevelEnded = errors.New("the level has ended")
+var (
+	errLevelEnded = errors.New("the level has ended")
+	errMisfit     = fmt.Errorf("%w: the players' entities don't fit the next level's classes", ErrConfig)
+)
 
 // movedError is the signaler's word that the room is on another level.
 type movedError struct {
@@ -58,11 +63,18 @@ func (s *Session) Redirect(err error) bool {
 // NextLevel returns the level that the room has gone on to, or nil.
 func (s *Session) NextLevel() *signaling.Level { return s.nextLevel.Load() }
 
-// MayRetry reports whether a first connection that has failed is to be tried again.
-// On its way to another level a peer is in the room already, and waits for the signaler.
-func (s *Session) MayRetry(err error) bool {
-	isPassing := errors.Is(err, ErrUnreachable) || errors.Is(err, ErrTooFast)
-	return s.settings.Hello.Ticket != nil && isPassing && s.Err() == nil
+// IsBetweenLevels reports whether a session that has yet to be admitted is in the room already.
+// It then treats a failed connection as any peer does that has lost one.
+func (s *Session) IsBetweenLevels() bool { return s.settings.Hello.Ticket != nil && s.Err() == nil }
+
+// CheckFit says why the players' entities couldn't go on to a world.
+func (s *Session) CheckFit(w *world.World) error {
+	return s.Do(func(n *node.Node) error {
+		if !n.Pack().Fits(w) {
+			return errMisfit
+		}
+		return nil
+	})
 }
 
 // Advance ends the session, and returns the one that goes on from it with some settings.
@@ -86,7 +98,7 @@ func (s *Session) handOn(settings *Settings) error {
 	s.nextLevel.Store(nil)
 	baggage := s.node.Pack()
 	if !baggage.Fits(settings.Node.World) {
-		s.end(fmt.Errorf("%w: the players' entities don't fit the next level's classes", ErrConfig))
+		s.end(errMisfit)
 	}
 	if s.err != nil {
 		return s.err
@@ -94,6 +106,7 @@ func (s *Session) handOn(settings *Settings) error {
 	st := s.node.State()
 	settings.key, settings.notBefore = s.key, s.settings.notBefore
 	settings.Node.Baggage = baggage
+	settings.retiring = s.stillRetiring()
 	settings.redirects = s.settings.redirects + 1
 	settings.Hello.Ticket = s.settings.Hello.Ticket
 	if st.Signaler.Admitted {
@@ -109,12 +122,37 @@ func (s *Session) handOn(settings *Settings) error {
 // Retire closes a session that has been advanced from. What it can't save is reported by its heir's Close.
 func (s *Session) Retire(heir *Session) {
 	s.Close()
+	close(s.retired)
 	err := s.Err()
 	if errors.Is(err, ErrUnsaved) {
 		s.settings.Logger.Warn("a level wasn't saved", "error", err)
 		heir.mu.Lock()
 		defer heir.mu.Unlock()
 		heir.earlierLoss = err
+	}
+}
+
+// stillRetiring returns the sessions, this one included, that may yet write to their levels' saves.
+func (s *Session) stillRetiring() map[string]chan struct{} {
+	retiring := map[string]chan struct{}{}
+	for level, retired := range s.settings.retiring {
+		select {
+		case <-retired:
+		default:
+			retiring[level] = retired
+		}
+	}
+	retiring[s.settings.Node.LevelName] = s.retired
+	return retiring
+}
+
+// awaitLastVisit lets a level be loaded only once this peer has saved what it did there before.
+func (s *Session) awaitLastVisit(ctx context.Context) {
+	if retired := s.settings.retiring[s.settings.Node.LevelName]; retired != nil {
+		select {
+		case <-retired:
+		case <-ctx.Done():
+		}
 	}
 }
 

@@ -84,6 +84,7 @@ type Session struct {
 	turnQuietUntil time.Duration // no further refusal by TURN is reported before then
 	earlierLoss    error         // what an earlier level couldn't save
 
+	retired   chan struct{} // closed once it has given way to the next level's, and saved
 	nextLevel atomic.Pointer[signaling.Level]
 	// updating is touched only by the game's goroutine, so if a command finds
 	// it set, that command is from a handler, and would deadlock.
@@ -108,6 +109,7 @@ func New(settings Settings, seed [32]byte, driver Driver, tracer Tracer) (*Sessi
 		waiting:    true,
 		inputs:     map[uint32]pendingInput{},
 		left:       make(chan struct{}),
+		retired:    make(chan struct{}),
 	}
 	if settings.key != nil {
 		s.key = settings.key
@@ -172,7 +174,7 @@ func (s *Session) turn(f func(*node.Node)) error {
 	case s.node.Ready():
 		s.isReady = true
 		s.settle()
-	case s.node.ShutOut():
+	case s.node.ShutOut() && s.settings.Hello.Ticket == nil:
 		s.end(fmt.Errorf("%w: there is no place where this peer starts; try later, or start elsewhere", ErrZoneFull))
 	}
 	return nil

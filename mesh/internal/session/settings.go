@@ -30,6 +30,7 @@ type Settings struct {
 	key       ed25519.PrivateKey
 	notBefore time.Duration // room time
 	redirects int
+	retiring  map[string]chan struct{} // by the level's name; each is closed once its session has saved
 }
 
 // Network is the part of the settings that a driver goes by.

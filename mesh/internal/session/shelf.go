@@ -12,6 +12,7 @@ import (
 	"github.com/zonemesh/zonemesh/internal/newest"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
 // shelf is the store, and what decides the names that the room has in it.
@@ -63,6 +64,9 @@ func (sh shelf) names(ctx context.Context, room entity.Room) ([]string, error) {
 	}
 	return names, err
 }
+
+// MaxLevelledRoom leaves space in a room's name for a level's.
+const MaxLevelledRoom = peer.MaxName - len("@0123456789ABCDEF")
 
 // LevelName returns what follows a room's name in the save of a generated world. A
 // party that comes back to a set-up finds it as they left it, by whichever way they came.

@@ -21,6 +21,7 @@ const storeTimeout = 15 * time.Second
 func (s *Session) load(e state.Load) {
 	shelf := s.shelf()
 	s.driver.Go(storeTimeout, func(ctx context.Context) func(*node.Node) {
+		s.awaitLastVisit(ctx)
 		records, err := s.migrations.load(ctx, shelf, e.Room, e.Query)
 		return func(n *node.Node) {
 			s.reportUnconverted()

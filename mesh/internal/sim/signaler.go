@@ -277,11 +277,15 @@ func (p *Peer) failed(err error) {
 	if p.Session.Redirect(err) {
 		return
 	}
-	if !p.admitted && !p.Session.MayRetry(err) || session.IsRemoval(err) && !p.IgnoresNotices {
+	if !p.admitted && !p.Session.IsBetweenLevels() || session.IsRemoval(err) && !p.IgnoresNotices {
 		p.Session.Fail(err)
 		return
 	}
 	wait, outage := p.redialer.Next(err, s.random.Float64())
+	if !p.admitted && errors.Is(outage, session.ErrFinal) {
+		p.Session.Fail(outage)
+		return
+	}
 	s.After(0, func() { p.deliver(func(n *node.Node) { n.Disconnected(outage) }) })
 	if !errors.Is(outage, session.ErrFinal) {
 		s.After(wait, p.connect)

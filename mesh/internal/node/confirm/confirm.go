@@ -42,6 +42,8 @@ type visit struct {
 	fellows ordered.Map[peer.ID, *fellow]
 	// hasFollowed says that the node has been part of the ledger's upkeep during this stay.
 	hasFollowed bool
+	// knowsParty says that the node has brought the ledger from the last level, and has its voters for fellows.
+	knowsParty bool
 	// greeted is the host who has been told where this node stands.
 	greeted peer.ID
 	// term is nil unless the node hosts.

@@ -62,7 +62,7 @@ func (c *Confirm) reviewFellows(z *visit) {
 	}
 	// The first to reach a level mustn't take the others for gone because they aren't listed yet.
 	if z.Replica.IsCarried {
-		z.Replica.IsCarried = false
+		z.Replica.IsCarried, z.knowsParty = false, true
 		for _, id := range votersOf(z.log().Confirmed, z.log().Tail) {
 			if id != c.st.Self.ID {
 				meet(id)
@@ -95,9 +95,20 @@ func (c *Confirm) isGone(z *visit, id peer.ID) bool {
 	f := z.fellows.Get(id)
 	if f == nil {
 		listing := c.st.Listing(z.Index)
-		return listing.Live && !c.isHeardOrListed(z, id) && c.wasOnlineAt(listing.CompleteAt)
+		return listing.Live && !c.isHeardOrListed(z, id) && c.wasOnlineAt(c.completeAt(z))
 	}
 	return f.hasDeparted || f.absentSince != 0 && c.wasOnlineAt(f.absentSince+giveUpAfter)
+}
+
+// completeAt returns the local time by which the zone's listing has everyone who may hold its ledger.
+// A newcomer can reach a level before the party does, which brings the players' ledgers with it.
+func (c *Confirm) completeAt(z *visit) time.Duration {
+	at := c.st.Listing(z.Index).CompleteAt
+	if z.knowsParty || c.st.LevelBegan == 0 || !c.st.World.IsPlayerZone(z.Index) {
+		return at
+	}
+	levelAge := max(c.st.Now.Room-c.st.LevelBegan, 0)
+	return max(at, c.st.Now.Local-levelAge+giveUpAfter)
 }
 
 // testInterval is the least time between two tests of the signaler.

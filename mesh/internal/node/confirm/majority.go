@@ -139,7 +139,7 @@ func (c *Confirm) awaitedPromises(z *visit, tail []*ledger.Snapshot, hasPromised
 	if z.hasFollowed || mayStartAtOnce {
 		return awaited, true
 	}
-	return awaited, listing.Live && c.wasOnlineAt(max(z.term.unanimousAt, listing.CompleteAt))
+	return awaited, listing.Live && c.wasOnlineAt(max(z.term.unanimousAt, c.completeAt(z)))
 }
 
 func (c *Confirm) prepare(z *visit, awaited []peer.ID, hasPromised func(peer.ID) bool) {

@@ -30,10 +30,6 @@ type pendingOrder struct {
 
 // Order takes one that has been checked, and reports false if too many are waiting.
 func (m *Moderation) Order(o signaling.Order) bool {
-	isAdvance := func(p *pendingOrder) bool { return p.Verb == signaling.Advance }
-	if o.Verb == signaling.Advance && slices.ContainsFunc(m.pending, isAdvance) {
-		return true
-	}
 	if len(m.pending) == MaxOrders {
 		return false
 	}
@@ -42,6 +38,22 @@ func (m *Moderation) Order(o signaling.Order) bool {
 	m.pending = append(m.pending, &pendingOrder{Order: o, givenAt: m.st.Now.Local})
 	m.st.ReviewNow()
 	return true
+}
+
+// IsAdvancing reports whether an order to change the level waits for its answer.
+func (m *Moderation) IsAdvancing() bool {
+	return slices.ContainsFunc(m.pending, func(p *pendingOrder) bool { return p.Verb == signaling.Advance })
+}
+
+// Unanswered returns the orders that are to be given again on the next level.
+func (m *Moderation) Unanswered() []signaling.Order {
+	var all []signaling.Order
+	for _, p := range m.pending {
+		if p.Verb != signaling.Advance {
+			all = append(all, p.Order)
+		}
+	}
+	return all
 }
 
 func (m *Moderation) resendOrders() {

@@ -23,6 +23,8 @@ type State struct {
 	Store Store
 	// LevelName tells a generated world from the room's others, in the names of saves. It is "" for any other world.
 	LevelName string
+	// LevelBegan is the room time at which the room came from another level, or zero.
+	LevelBegan time.Duration
 
 	// Changed by the node.
 	HoldInputs bool // in a zone that is provisional
