@@ -35,7 +35,7 @@ var bans = []struct {
 	{packages: `^mesh/internal/node/wire$`, banned: `^mesh/internal/(node|quota|sctp)`, reason: "it is only bytes"},
 	{packages: `^(mesh|game|cmd/(plaza|zonemesh))`, banned: firebase, linked: true, reason: "game clients and bots stay small, and hold no server credentials"},
 	{packages: `^(signal|cmd/signaler)`, banned: `^github.com/pion/webrtc|` + ebitengine, linked: true, reason: "the signaler only brokers offers"},
-	{packages: `^(mesh|cmd/zonemesh|game/(headless|internal/(.*rules|combat|match)))`, banned: ebitengine, linked: true, reason: "headless code runs where there is no display"},
+	{packages: `^(mesh|cmd/zonemesh|game/(headless|internal/(.*rules|arena)))`, banned: ebitengine, linked: true, reason: "headless code runs where there is no display"},
 	{packages: `^(mesh|entity$|game)`, banned: `^go.etcd.io/bbolt`, linked: true, reason: "only a game that uses a store links it"},
 	{packages: `^(mesh|game|cmd/signaler)`, banned: `^github.com/(huin|jackpal|libp2p)/|^golang.org/x/crypto/acme`, linked: true, reason: "only a program that hosts links what that takes"},
 	{packages: `^entity/`, banned: `^firebase.google.com`, linked: true, reason: "a store in a game has the player's token, and no admin's SDK"},

@@ -6,10 +6,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/combat"
 	"github.com/zonemesh/zonemesh/game/internal/duel"
 	"github.com/zonemesh/zonemesh/game/internal/melee"
 	"github.com/zonemesh/zonemesh/game/internal/plazarules"
+	"github.com/zonemesh/zonemesh/mesh/lagcomp"
 	"github.com/zonemesh/zonemesh/mesh/tiled"
 	"github.com/zonemesh/zonemesh/mesh/world"
 )
@@ -40,7 +40,7 @@ func Duel(ctx context.Context, hits int) (bands []duel.Band, forged, accepted in
 	for _, n := range r.Forged {
 		forged += n
 	}
-	return r.Bands, forged, r.Forged[combat.Accepted], err
+	return r.Bands, forged, r.Forged[lagcomp.Accepted], err
 }
 
 // Melee measures a match of eight in the simulator.

@@ -1,4 +1,4 @@
-// Package duel measures package combat in the simulator: how many hits that a
+// Package duel measures package lagcomp in the simulator: how many hits that a
 // shooter saw are accepted, and how many that it made up.
 package duel
 
@@ -10,8 +10,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/combat"
+	"github.com/zonemesh/zonemesh/game/internal/arena"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/lagcomp"
 	"github.com/zonemesh/zonemesh/mesh/meshtest"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -38,15 +39,15 @@ type Band struct {
 type Result struct {
 	Bands []Band
 	// Forged counts the made-up claims that reached the host, by the verdict on
-	// each. Those under combat.Accepted got through.
-	Forged map[combat.Verdict]int
+	// each. Those under lagcomp.Accepted got through.
+	Forged map[lagcomp.Verdict]int
 }
 
 // Run plays duels until so many shots have hit on their shooters' screens.
 func Run(ctx context.Context, hits int) (Result, error) {
 	r := Result{
 		Bands:  []Band{{From: 20 * ms, To: 50 * ms}, {From: 50 * ms, To: 100 * ms}, {From: 100 * ms, To: 150 * ms}, {From: 150 * ms, To: 200 * ms}},
-		Forged: map[combat.Verdict]int{},
+		Forged: map[lagcomp.Verdict]int{},
 	}
 	for seed := 0; seed*hitsPerDuel < hits; seed++ {
 		n := len(r.Bands)
@@ -61,14 +62,14 @@ func Run(ctx context.Context, hits int) (Result, error) {
 type duel struct {
 	sim    *meshtest.Sim
 	random *rand.Rand
-	rules  combat.Rules
+	rules  arena.Rules
 	world  *world.World
 	result *Result
 	// honest holds the claims that wait for their verdict.
 	honest map[claimed]*Band
 	hits   int
-	last   combat.Claim // that was honest
-	forged bool         // the honest part is over
+	last   lagcomp.Claim // that was honest
+	forged bool          // the honest part is over
 }
 
 type claimed struct {
@@ -78,9 +79,10 @@ type claimed struct {
 
 type player struct {
 	*meshtest.Peer
-	fight  *combat.Fight
+	fight  *arena.Fight
 	state  motion.State
 	turnAt time.Duration
+	band   *Band   // nil for one who doesn't duel
 	rival  *player // nil for one who only stands there
 }
 
@@ -98,7 +100,9 @@ func (d *duel) join(x, y float64) (*player, error) {
 	if p.Peer, err = d.sim.Join(mesh.Config{World: d.world, Start: new(p.state.Pos)}, func(s *mesh.Session) { d.play(p, s) }); err != nil {
 		return nil, err
 	}
-	p.fight = combat.New(p.Session, &d.rules)
+	if p.fight, err = arena.New(p.Session, &d.rules); err != nil {
+		return nil, err
+	}
 	return p, d.sim.Settle(time.Minute)
 }
 
@@ -112,18 +116,25 @@ func (d *duel) play(p *player, s *mesh.Session) {
 		st.Pos = st.Pos.Add(st.Vel.Scale(frame.Seconds()))
 	}
 	_ = s.Move(p.state) // it is in range
-	if p.fight.Update(s.Update()); p.rival == nil || d.hits >= hitsPerDuel {
+	claims, rulings := p.fight.Update(s.Update())
+	for _, c := range claims {
+		d.claimed(c, p.band)
+	}
+	for _, r := range rulings {
+		d.judged(r.Claim, r.Verdict)
+	}
+	if p.rival == nil || d.hits >= hitsPerDuel {
 		return
 	}
 	if seen, ok := s.Player(p.rival.Self().ID); ok {
-		way := seen.Pos.Add(seen.Vel.Scale(d.random.Float64() * seen.Pos.Dist(p.state.Pos) / d.rules.ShotSpeed)).Sub(p.state.Pos)
+		way := seen.Pos.Add(seen.Vel.Scale(d.random.Float64() * seen.Pos.Dist(p.state.Pos) / d.rules.Weapon.Speed)).Sub(p.state.Pos)
 		p.fight.Fire(p.state.Pos, math.Atan2(way.Y, way.X))
 	}
 }
 
 func (d *duel) run(seed uint64, bands [2]*Band) (err error) {
-	d.rules = combat.Rules{
-		Arena: "arena", Teams: 2, Health: 1 << 30, Damage: 1, PlayerShare: 1, Radius: 0.4, RunSpeed: 5, ShotSpeed: 30, ShotLife: time.Second, Cooldown: 200 * ms,
+	d.rules = arena.Rules{
+		Arena: "arena", Teams: 2, Health: 1 << 30, Damage: 1, PlayerShare: 1, Radius: 0.4, RunSpeed: 5, Weapon: lagcomp.Weapon{Speed: 30, Range: 30, Cooldown: 200 * ms},
 		Blocked: func(from, to motion.Vec) bool { return (from.Y < wallY) != (to.Y < wallY) },
 	}
 	if d.world, err = world.New(world.Spec{
@@ -143,16 +154,10 @@ func (d *duel) run(seed uint64, bands [2]*Band) (err error) {
 	for i, p := range [...]*player{a, b} {
 		rtts[i] = d.between(bands[i].From, bands[i].To)
 		d.sim.SetPair(p.Peer, host.Peer, link(rtts[i]))
-		p.fight.Claimed = func(c combat.Claim) {
-			if d.hits++; d.hits <= hitsPerDuel {
-				d.honest[claimed{c.Shooter, c.Fired.UnixMilli()}], d.last = bands[i], c
-				bands[i].Hits++
-			}
-		}
+		p.band = bands[i]
 	}
 	// The two are anywhere that those distances allow, and no further apart than either may be from the host.
 	d.sim.SetPair(a.Peer, b.Peer, link(d.between(max((rtts[0]-rtts[1]).Abs(), 20*ms), min(rtts[0]+rtts[1], 200*ms))))
-	host.fight.Judged = d.judged
 	d.sim.Run(time.Minute) // for the protection to end, and the links to be measured afresh
 	a.rival, b.rival = b, a
 	if err := d.sim.Until(time.Hour, func() bool { return d.hits >= hitsPerDuel }); err != nil {
@@ -163,11 +168,19 @@ func (d *duel) run(seed uint64, bands [2]*Band) (err error) {
 	return errors.Join(d.forge(host, a, b), d.sim.Err())
 }
 
-func (d *duel) judged(c combat.Claim, v combat.Verdict) {
+func (d *duel) claimed(c lagcomp.Claim, band *Band) {
+	d.hits++
+	if d.hits <= hitsPerDuel {
+		d.honest[claimed{c.Shooter, c.Fired.UnixMilli()}], d.last = band, c
+		band.Hits++
+	}
+}
+
+func (d *duel) judged(c lagcomp.Claim, v lagcomp.Verdict) {
 	key := claimed{c.Shooter, c.Fired.UnixMilli()}
 	if d.forged {
 		d.result.Forged[v]++
-	} else if band := d.honest[key]; band != nil && v == combat.Accepted {
+	} else if band := d.honest[key]; band != nil && v == lagcomp.Accepted {
 		band.Accepted++
 		delete(d.honest, key)
 	}
@@ -181,28 +194,31 @@ func (d *duel) forge(host, a, b *player) error {
 	if err = errors.Join(err, outsiderErr); err != nil {
 		return err
 	}
-	claim := func(shooter, target *player, edit func(*combat.Claim)) {
+	claim := func(shooter, target *player, edit func(*lagcomp.Claim)) {
 		way := target.state.Pos.Sub(shooter.state.Pos)
-		flight := time.Duration(way.Len() / d.rules.ShotSpeed * float64(time.Second))
-		c := combat.Claim{Target: target.Self().ID, Flight: flight}
-		c.Fired, c.Origin, c.Yaw = shooter.Now().Add(-flight), shooter.state.Pos, math.Atan2(way.Y, way.X)
+		flight := time.Duration(way.Len() / d.rules.Weapon.Speed * float64(time.Second))
+		c := lagcomp.Claim{Target: lagcomp.Target{Player: target.Self().ID}, Distance: way.Len()}
+		c.Fired, c.Origin, c.Direction = shooter.Now().Add(-flight), shooter.state.Pos, way.Scale(1/way.Len())
 		edit(&c)
-		shooter.fight.Claim(c)
+		shooter.fight.Hits.Claim(c)
 		d.sim.Run(time.Second)
 	}
-	asIs := func(*combat.Claim) {}
+	asIs := func(*lagcomp.Claim) {}
 	d.sim.Run(2 * time.Second)
 	claim(b, newcomer, asIs)
 	claim(a, outsider, asIs)
 	claim(b, host, asIs)
 	claim(a, host, asIs)
-	claim(a, b, func(c *combat.Claim) { c.Fired = c.Fired.Add(d.between(300*ms, time.Second)) })
-	claim(a, b, func(c *combat.Claim) { c.Fired = c.Fired.Add(-d.between(300*ms, time.Second)) })
-	claim(a, b, func(c *combat.Claim) { c.Yaw += 0.08 + d.random.Float64() })
-	claim(a, b, func(c *combat.Claim) { c.Origin, c.Fired, c.Flight = b.state.Pos, a.Now(), 0 })
+	claim(a, b, func(c *lagcomp.Claim) { c.Fired = c.Fired.Add(d.between(300*ms, time.Second)) })
+	claim(a, b, func(c *lagcomp.Claim) { c.Fired = c.Fired.Add(-d.between(300*ms, time.Second)) })
+	claim(a, b, func(c *lagcomp.Claim) {
+		sin, cos := math.Sincos(math.Atan2(c.Direction.Y, c.Direction.X) + 0.08 + d.random.Float64())
+		c.Direction = motion.Vec{X: cos, Y: sin}
+	})
+	claim(a, b, func(c *lagcomp.Claim) { c.Origin, c.Fired, c.Distance = b.state.Pos, a.Now(), 0 })
 	for _, p := range [...]*player{a, b} {
 		if p.Self().ID == d.last.Shooter {
-			p.fight.Claim(d.last)
+			p.fight.Hits.Claim(d.last)
 		}
 	}
 	d.sim.Run(time.Second)

@@ -3,7 +3,8 @@ package duel
 import (
 	"testing"
 
-	"github.com/zonemesh/zonemesh/game/internal/combat"
+	"github.com/zonemesh/zonemesh/game/internal/arena"
+	"github.com/zonemesh/zonemesh/mesh/lagcomp"
 )
 
 func TestHonestHitsCountAtEveryPingAndForgedOnesNever(t *testing.T) {
@@ -20,10 +21,10 @@ func TestHonestHitsCountAtEveryPingAndForgedOnesNever(t *testing.T) {
 			t.Errorf("%+v", b)
 		}
 	}
-	for _, v := range []combat.Verdict{
-		combat.Absent, combat.SameTeam, combat.Protected, combat.Repeated, combat.Future, combat.TooOld, combat.Elsewhere, combat.Missed, combat.Wall, combat.Accepted,
+	for _, v := range []lagcomp.Verdict{
+		lagcomp.Absent, arena.SameTeam, arena.Protected, lagcomp.Repeated, lagcomp.Future, lagcomp.TooOld, lagcomp.Elsewhere, lagcomp.Missed, lagcomp.Wall, lagcomp.Accepted,
 	} {
-		if (r.Forged[v] == 0) != (v == combat.Accepted) {
+		if (r.Forged[v] == 0) != (v == lagcomp.Accepted) {
 			t.Errorf("%d forged claims were found %s", r.Forged[v], v)
 		}
 	}

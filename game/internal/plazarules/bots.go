@@ -82,7 +82,7 @@ func (b *Bot) fight(enemy mesh.Player) (steer motion.Vec) {
 	way := enemy.Pos.Sub(b.Pos)
 	if b.reload--; b.reload <= 0 && way.Len() < 2*distance {
 		b.reload = 30 + b.random.IntN(30)
-		b.Fire(enemy.Pos.Add(enemy.Vel.Scale(way.Len() / b.Level.Combat.ShotSpeed)).Add(b.spot(1)))
+		b.Fire(enemy.Pos.Add(enemy.Vel.Scale(way.Len() / b.Level.Combat.Weapon.Speed)).Add(b.spot(1)))
 	}
 	if b.swerve--; b.swerve <= 0 {
 		b.swerve, b.circling = 30+b.random.IntN(60), float64(b.random.IntN(3)-1)

@@ -25,7 +25,7 @@ const (
 
 type inputs = map[string]entity.Handler
 
-// classes returns plaza's own, but for those of combat.
+// classes returns plaza's own, but for those of arena.
 func classes() []*entity.Class {
 	zero := entity.Int(0)
 	return []*entity.Class{

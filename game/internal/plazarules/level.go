@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/combat"
+	"github.com/zonemesh/zonemesh/game/internal/arena"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/lagcomp"
 	"github.com/zonemesh/zonemesh/mesh/tiled"
 	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/motion"
@@ -32,7 +33,7 @@ var files embed.FS
 type Level struct {
 	*tiled.Map
 	// Combat is nil if the map has no arena.
-	Combat *combat.Rules
+	Combat *arena.Rules
 
 	solids, walls, lava []box
 	objects             map[string]*tiled.Object // by name
@@ -54,9 +55,9 @@ func Load(path, project string) (*Level, error) {
 		return tiled.LoadFile(path, o)
 	}
 	l := &Level{objects: map[string]*tiled.Object{}, grounds: map[string]string{}}
-	rules := &combat.Rules{
+	rules := &arena.Rules{
 		Teams: 2, Health: 100, Damage: 48, PlayerShare: 0.25, Radius: Radius + 0.1, RunSpeed: Speed,
-		ShotSpeed: 18, ShotLife: 700 * time.Millisecond, Cooldown: 300 * time.Millisecond,
+		Weapon:  lagcomp.Weapon{Speed: 18, Range: 12.6, Cooldown: 300 * time.Millisecond},
 		Blocked: func(from, to motion.Vec) bool { return !unobstructed(l.walls, from, to) },
 	}
 	var err error

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/zonemesh/zonemesh/game/internal/combat"
+	"github.com/zonemesh/zonemesh/game/internal/arena"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/motion"
 )
@@ -47,7 +47,7 @@ type Player struct {
 	Level   *Level
 	Session *mesh.Session
 	// Fight is nil if the level has no arena.
-	Fight *combat.Fight
+	Fight *arena.Fight
 
 	// Chest is the one that the player has open, or "".
 	Chest string
@@ -71,7 +71,7 @@ func (l *Level) NewPlayer(s *mesh.Session, at motion.Vec, look int) *Player {
 		inside: map[string]bool{}, onApplied: map[mesh.InputID]func(){},
 	}
 	if p.safe = at; l.Combat != nil {
-		p.Fight = combat.New(s, l.Combat)
+		p.Fight, _ = arena.New(s, l.Combat) // the rules are fixed, and the zone is the arena's
 	}
 	return p
 }

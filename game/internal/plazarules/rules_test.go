@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/combat"
+	"github.com/zonemesh/zonemesh/game/internal/arena"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/meshtest"
 	"github.com/zonemesh/zonemesh/mesh/netem"
@@ -226,7 +226,7 @@ func TestOnTheIslandTheTaggedCannotLeaveAndTheSlainDropWhatTheyCarry(t *testing.
 	ada, bo := w.guest(23.5, 8), w.guest(123, 22.5)
 	w.use(ada)
 	w.walk(ada, xy(118, 22.5))
-	w.Run(combat.Protection)
+	w.Run(arena.Protection)
 	for bo.Carrying = "gem"; bo.Pose&Dead == 0 && w.Elapsed() < time.Minute; w.Run(400 * time.Millisecond) {
 		ada.Fire(bo.Pos)
 	}
@@ -234,7 +234,7 @@ func TestOnTheIslandTheTaggedCannotLeaveAndTheSlainDropWhatTheyCarry(t *testing.
 	if w.use(ada); !strings.Contains(ada.Refusal, "after a fight") || len(ada.items()) != 1 || bo.Carrying != "" || bo.Pose != 0 {
 		t.Errorf("ada was told %q, and sees %v", ada.Refusal, ada.items())
 	}
-	w.Run(combat.Tagging)
+	w.Run(arena.Tagging)
 	if w.use(ada); ada.Session.Zone() != "square" {
 		t.Errorf("she is in the %s", ada.Session.Zone())
 	}

@@ -179,11 +179,10 @@ func (v *View) drawShots() {
 	if v.player.Fight == nil {
 		return
 	}
-	for shot, at := range v.player.Fight.Shots() {
+	for shot, at := range v.player.Fight.Hits.Shots() {
 		fighter, _ := v.player.Fight.Fighter(shot.Shooter)
-		sin, cos := math.Sincos(shot.Yaw)
-		head := v.pixel(at).Sub(paint.XY(0, 6))
-		v.Line(head.Sub(paint.XY(cos, sin).Scale(18)), head, 4, paint.Faded(teamColour(fighter.Team), 0.5))
+		head := v.pixel(paint.XY(at.X, at.Y)).Sub(paint.XY(0, 6))
+		v.Line(head.Sub(shot.Direction.Scale(18)), head, 4, paint.Faded(teamColour(fighter.Team), 0.5))
 		v.Disc(head, 6, teamColour(fighter.Team))
 		v.Disc(head, 3, paint.Paper)
 	}

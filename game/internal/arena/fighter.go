@@ -1,10 +1,8 @@
-package combat
+package arena
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,35 +20,14 @@ type Fighter struct {
 
 	entity     string
 	died, left time.Time // the epoch if not
-	hits       []byte
 }
 
 func fighterOf(id string, v entity.Values) Fighter {
 	at := func(name string) time.Time { return time.UnixMilli(v.Int(name)) }
-	return Fighter{int(v.Int("team")), int(v.Int("health")), at("protected"), at("tagged"), id, at("died"), at("left"), v.Bytes("hits")}
+	return Fighter{int(v.Int("team")), int(v.Int("health")), at("protected"), at("tagged"), id, at("died"), at("left")}
 }
 
 func (f Fighter) away() bool { return f.left.UnixMilli() != 0 }
-
-// A fighter remembers its last hits: the start of the shooter's ID, and when the
-// shot was fired. A shot is too old long before it can be forgotten.
-const hitSize, maxHits = 16, 32
-
-func hit(s Shot) []byte {
-	return binary.BigEndian.AppendUint64(slices.Clone(s.Shooter[:8]), uint64(s.Fired.UnixMilli()))
-}
-
-// repeats reports whether a hit is among some, or follows one from the same
-// shooter faster than a weapon fires.
-func (r *Rules) repeats(hits, h []byte) bool {
-	for old := range slices.Chunk(hits[:len(hits)/hitSize*hitSize], hitSize) {
-		gap := int64(binary.BigEndian.Uint64(h[8:]) - binary.BigEndian.Uint64(old[8:]))
-		if [8]byte(old) == [8]byte(h) && max(gap, -gap) < max(r.Cooldown.Milliseconds(), 1) {
-			return true
-		}
-	}
-	return false
-}
 
 // Classes returns "arena", and "fighter", of which the arena spawns one for each
 // player. A fighter is never despawned: it goes to the next to arrive, so that
@@ -66,7 +43,7 @@ func (r *Rules) Classes() []*entity.Class {
 	}, {
 		Name: "fighter",
 		Attributes: entity.Attributes{
-			"peer": entity.Text(""), "team": zero, "health": zero, "protected": zero, "tagged": zero, "died": zero, "left": zero, "hits": entity.Bytes(nil),
+			"peer": entity.Text(""), "team": zero, "health": zero, "protected": zero, "tagged": zero, "died": zero, "left": zero,
 		},
 		Inputs: map[string]entity.Handler{
 			"Arrive": hostOnly(func(tx *entity.Tx) error {
@@ -86,7 +63,7 @@ func (r *Rules) Classes() []*entity.Class {
 func hostOnly(h entity.Handler) entity.Handler {
 	return func(tx *entity.Tx) error {
 		if !tx.FromHost() {
-			return errors.New(string(Deposed))
+			return errors.New("only the host can")
 		}
 		return h(tx)
 	}
@@ -109,21 +86,13 @@ func (r *Rules) arrival(tx *entity.Tx) entity.Attributes {
 	}
 }
 
-// strike checks again what can have changed since the judge looked, which was at
-// the frame before.
 func (r *Rules) strike(tx *entity.Tx) error {
-	f, h := fighterOf(tx.ID(), tx.Values), tx.Arg()
-	switch {
-	case len(h) != hitSize:
-		return errors.New(string(Malformed))
-	case f.Health <= 0:
-		return errors.New(string(Absent))
-	case r.repeats(f.hits, h):
-		return errors.New(string(Repeated))
+	f := fighterOf(tx.ID(), tx.Values)
+	if f.Health <= 0 {
+		return errors.New("the fighter is dead already")
 	}
 	health := max(f.Health-int(math.Round(float64(r.Damage)*r.PlayerShare)), 0)
 	tx.Set("health", entity.Int(int64(health)))
-	tx.Set("hits", entity.Bytes(append(f.hits[max(len(f.hits)-(maxHits-1)*hitSize, 0):], h...)))
 	if health == 0 {
 		tx.Set("died", entity.Int(tx.Now().UnixMilli()))
 	}
