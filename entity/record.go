@@ -48,10 +48,11 @@ type Record struct {
 	// Portable is nil until a portable entity has been moved. Only the library reads it.
 	Portable *portable.State
 
-	// These two are only in a store. Version is that of the class, and Unconverted holds
-	// values of an earlier save that the class couldn't take.
+	// These are only in a store. Version is that of the class, and Unconverted holds values of an
+	// earlier save that the class couldn't take. Seal shows that the referee of a signed zone wrote it.
 	Version     int
 	Unconverted []Attribute
+	Seal        string
 }
 
 // Attribute is a named value.

@@ -37,6 +37,7 @@ type savedRecord struct {
 	Version     int              `json:"version,omitempty"`
 	Unconverted []savedAttribute `json:"unconverted,omitempty"`
 	Portable    *savedPortable   `json:"portable,omitempty"`
+	Seal        string           `json:"seal,omitempty"`
 }
 
 type savedBirth struct {
@@ -77,7 +78,7 @@ func (r *Record) MarshalBinary() ([]byte, error) {
 		s.Birth = &savedBirth{b.Class, [3]float64{b.Pos.X, b.Pos.Y, b.Pos.Z}, b.Expires.Milliseconds()}
 	}
 	s.Attributes, s.Unconverted = saveAttributes(r.Attributes), saveAttributes(r.Unconverted)
-	s.Portable = savePortable(r.Portable)
+	s.Portable, s.Seal = savePortable(r.Portable), r.Seal
 	for _, c := range r.Receipts {
 		s.Receipts = append(s.Receipts, savedReceipt{c.Origin, c.Seq, c.Earlier, c.At.Milliseconds()})
 	}
@@ -191,7 +192,7 @@ func (a savedAttribute) value() (Value, error) {
 }
 
 func (d *restorer) record(s *savedRecord) Record {
-	r := Record{ID: d.name(s.ID), Stamp: Stamp{s.Counter, s.Writer}, Gone: s.Gone}
+	r := Record{ID: d.name(s.ID), Stamp: Stamp{s.Counter, s.Writer}, Gone: s.Gone, Seal: s.Seal}
 	r.Tied = append(r.Tied, s.Tied...)
 	if b := s.Birth; b != nil {
 		r.Birth = &Birth{d.name(b.Class), motion.Vec{X: b.Pos[0], Y: b.Pos[1], Z: b.Pos[2]}, d.time(b.Expires)}

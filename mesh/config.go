@@ -48,6 +48,9 @@ type Config struct {
 	// or of a dedicated peer, also keeps the zones that only others are in. Close it
 	// after the session.
 	Store entity.Store
+	// SaveSecret is for the dedicated peer of a world with a signed zone, if players share its Store. It seals
+	// that zone's saved records, and those without its seal aren't believed. Make it long and random, and never change it.
+	SaveSecret string
 	// PlayerStore keeps the player's own entity, in a world whose Players have OwnStore. It may be the
 	// same as Store. The entity is found again by the player's ID, so sign in or set RememberGuest.
 	PlayerStore entity.ConfirmingStore

@@ -91,6 +91,7 @@ func (c Config) settings() (session.Settings, error) {
 			Conditions: c.Network,
 		},
 		Store:       c.Store,
+		SaveSecret:  c.SaveSecret,
 		OwnedStore:  c.ownedStore(),
 		PlayerStore: c.PlayerStore,
 		Logger:      c.Logger,
@@ -99,7 +100,7 @@ func (c Config) settings() (session.Settings, error) {
 
 // protocolOf returns the earliest protocol that serves a world.
 func protocolOf(w *world.World) int {
-	if state.HasLedgers(w) {
+	if state.HasLedgers(w) || state.HasSignedZone(w) {
 		return wire.Version2
 	}
 	for class := range w.Classes() {

@@ -4,6 +4,7 @@ package main
 import (
 	"cmp"
 	"context"
+	cryptorand "crypto/rand"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -22,7 +23,10 @@ menu lists the public rooms.
 With no display it plays a short tour in the terminal.
 
 With --host, friends in other homes can join. With --lan, players on one network
-find each other. With either and no display, a bot stands in for the player.`
+find each other. With either and no display, a bot stands in for the player.
+
+With --referee it opens no window, and hosts every zone for others: it judges
+hits, and moves the creature and the ferry.`
 
 const maxBots = 32
 
@@ -37,7 +41,8 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 	f.BoolVar(&o.Lobby, "lobby", false, "open on a menu of rooms: a list, a quick match, a code or a new one")
 	f.StringVar(&o.Name, "name", "", "the player's `NAME` (default player- and a number)")
 	f.StringVar(&o.Map, "map", "", "a Tiled map `FILE` to play in place of the built-in one")
-	f.IntVar(&o.Bots, "bots", 0, "the number `N` of bots to run (default 6, or 0 with --signaler, --host or --lan)")
+	f.IntVar(&o.Bots, "bots", 0, "the number `N` of bots to run (default 6, or 0 with --signaler, --host, --lan or --referee)")
+	f.BoolVar(&o.Referee, "referee", false, "host for others and judge their hits, with no window; with --signaler it needs a dedicated --token")
 	f.AddNetwork(&o.Network)
 	f.StringVar(&o.Password, "password", "", "the room's password")
 	f.AddOwner(&o.Owner, &o.MustOwn)
@@ -49,11 +54,17 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 		return err
 	case o.Lobby && f.Changed("room"):
 		return f.Misuse("--lobby chooses the room; give it or --room, and not both")
+	case o.Lobby && o.Referee:
+		return f.Misuse("a referee has no menu; give --room in place of --lobby")
 	case o.Bots < 0 || o.Bots > maxBots:
 		return f.Misuse("--bots must be from 0 to %d", maxBots)
 	}
 	if o.Token, err = signIn.Token(ctx); err != nil {
 		return err
+	}
+	if o.Referee && !f.Changed("signaler") {
+		token := cryptorand.Text()
+		o.Token = func(context.Context) (string, error) { return token, nil }
 	}
 	store, done, err := cli.OpenSaves(*saves)
 	switch {
@@ -77,7 +88,7 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 		return err
 	}
 	defer stop()
-	if o.Signaler == "" && !f.Changed("bots") {
+	if o.Signaler == "" && !o.Referee && !f.Changed("bots") {
 		o.Bots = 6
 	}
 	if err = plaza.Run(ctx, o); errors.Is(err, mesh.ErrConfig) {

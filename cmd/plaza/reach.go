@@ -47,6 +47,11 @@ func (r *reach) open(ctx context.Context, std cli.IO, o *plaza.Options) (stop fu
 	if r.flags.Changed("listen") {
 		cfg.Listen = o.Listen
 	}
+	if o.Referee && (r.host || r.lan) {
+		if cfg.Signal.DedicatedToken, err = o.Token(ctx); err != nil {
+			return nil, err
+		}
+	}
 	o.StandIn = r.host || r.lan
 	switch {
 	case r.host:

@@ -41,6 +41,8 @@ type Options struct {
 	MustOwn bool
 	// StandIn has a bot play until the context ends, in place of the tour, if there is no display.
 	StandIn bool
+	// Referee has it host every zone, and not play. A signaler that it starts gives its Token the dedicated role.
+	Referee bool
 	// Invite is told of each room that the player enters.
 	Invite func(signaler, room string)
 	// Out is the terminal, for the tour.
@@ -53,6 +55,9 @@ func Run(ctx context.Context, o Options) error {
 	level, err := plazarules.Load(o.Map, "")
 	if err != nil {
 		return err
+	}
+	if o.Referee {
+		return referee(ctx, o, level)
 	}
 	w := &window{ctx: ctx, options: o, level: level}
 	noWindow, err := stage.Show(w, "plaza: "+o.Name)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/zonemesh/zonemesh/game/internal/plazarules"
 	"github.com/zonemesh/zonemesh/mesh"
-	"github.com/zonemesh/zonemesh/mesh/bot"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -42,13 +41,8 @@ func standIn(ctx context.Context, o Options, level *plazarules.Level, noWindow e
 
 	player := level.NewBot(s, level.World.Spawn(0), rand.Uint64())
 	known := map[peer.ID]bool{}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	bot.Run(ctx, func() {
+	return runUntilDone(ctx, s, func() {
 		player.Frame()
-		if s.Err() != nil {
-			stop() // the leader has removed it
-		}
 		for p := range s.Players() {
 			if !known[p.ID] {
 				known[p.ID] = true
@@ -56,9 +50,4 @@ func standIn(ctx context.Context, o Options, level *plazarules.Level, noWindow e
 			}
 		}
 	})
-	s.Close()
-	if errors.Is(s.Err(), mesh.ErrUnsaved) || !errors.Is(s.Err(), mesh.ErrClosed) {
-		return s.Err()
-	}
-	return nil
 }

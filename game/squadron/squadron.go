@@ -11,11 +11,11 @@ import (
 	mathrand "math/rand/v2"
 	"sync"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
 	"github.com/zonemesh/zonemesh/game/internal/squadronrules"
 	"github.com/zonemesh/zonemesh/game/internal/stage"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/bot"
+	"github.com/zonemesh/zonemesh/mesh/match"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/signal"
@@ -124,9 +124,18 @@ func (g *game) referee(ctx context.Context, token func(context.Context) (string,
 		return errors.New("a referee needs the dedicated role; give the signaler's ZONEMESH_DEDICATED_TOKEN as --token, or sign in to a dedicated account")
 	}
 	battle := squadronrules.NewBattle(g.level, mathrand.Uint64(), mathrand.IntN)
-	host, told := match.NewHost(s, squadronrules.Zone, battle), commentary{level: g.level, say: g.Say}
+	host, err := match.NewHost(s, g.level.Rules(), battle)
+	if err != nil {
+		s.Close()
+		return err
+	}
+	told := commentary{level: g.level, say: g.Say}
+	var warning sync.Once
 	g.loop(ctx, s, func() {
-		if host.Update(s.Update()); g.Referee {
+		if err := host.Update(s.Update()); err != nil {
+			warning.Do(func() { g.Say(fmt.Sprintf("Players aren't shown everything: %v", err)) })
+		}
+		if g.Referee {
 			told.follow(battle.Report())
 		}
 	})

@@ -149,6 +149,7 @@ func (z *entry) zone() world.Zone {
 		Rate:      count("rate"),
 		Capacity:  count("capacity"),
 		Dedicated: f.get("dedicated", entity.Bool(false)).Bool(),
+		Signed:    f.get("signed", entity.Bool(false)).Bool(),
 	}
 }
 

@@ -118,6 +118,7 @@ func (b *builder) addZones(zones []Zone) {
 	for i := range w.zones {
 		z := &w.zones[i]
 		z.Rate, z.Capacity = cmp.Or(z.Rate, 10), cmp.Or(z.Capacity, 96)
+		z.Dedicated = z.Dedicated || z.Signed
 		note := func(err error) { b.note("zone", z.Name, err) }
 		note(checkName(z.Name))
 		if _, taken := w.zoneIndex[z.Name]; taken {
@@ -235,6 +236,8 @@ func (b *builder) place(e Entity) (string, error) {
 	return "", fmt.Errorf("its centre (%g, %g) is outside every zone", e.Pos.X, e.Pos.Y)
 }
 
+func (b *builder) isSigned(zone string) bool { return b.w.Zone(b.w.Index(zone)).Signed }
+
 func (b *builder) checkConnection(d *entity.Def, i int) error {
 	c := d.Connections[i]
 	target := b.w.defs[c.Target]
@@ -249,6 +252,8 @@ func (b *builder) checkConnection(d *entity.Def, i int) error {
 		return fmt.Errorf("it can't fire %d times; use 0 for no limit", c.Times)
 	case c.Times > 0 && slices.Contains(d.Connections[:i], c):
 		return fmt.Errorf("the counted connection to %.70q is there twice", c.Target)
+	case b.isSigned(target.Zone) && !b.isSigned(d.Zone):
+		return fmt.Errorf("the target %.70q is in a signed zone, which takes outputs only from others like it", c.Target)
 	case target.Class != nil:
 		if err := target.Class.CheckInput(c.Input); err != nil {
 			return fmt.Errorf("target %q: %w", c.Target, err)

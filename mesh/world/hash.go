@@ -21,6 +21,9 @@ func (w *World) digest() string {
 	// Hex, not %q, which escapes differently as Unicode grows.
 	for _, z := range w.zones {
 		b = fmt.Appendf(b, "zone %x %d %t %d %v\n", z.Name, z.Rate, z.Dedicated, z.Capacity, w.outline(z.Area.Corners()))
+		if z.Signed {
+			b = append(b, "signed\n"...)
+		}
 	}
 	for _, c := range w.ownClasses {
 		b = fmt.Appendf(b, "class %x %x %x %t\n", c.Name, slices.Sorted(maps.Keys(c.Inputs)), slices.Sorted(slices.Values(c.Outputs)), c.Left != nil)

@@ -82,6 +82,10 @@ type Zone struct {
 	// Dedicated lets only a peer with the dedicated role host the zone. While
 	// one does, no other peer's word for a record is taken.
 	Dedicated bool
+	// Signed is Dedicated, and has the host sign what it commits. Then no member, cache or store can
+	// forge a record, even while the host is away. Outputs, parcels and portables enter only
+	// from other signed zones. The first release can't join such a world.
+	Signed bool
 	// Capacity is the most members, watchers included. Zero means 96.
 	Capacity int
 }

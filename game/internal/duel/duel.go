@@ -70,6 +70,7 @@ type duel struct {
 	hits   int
 	last   lagcomp.Claim // that was honest
 	forged bool          // the honest part is over
+	truth  claimed       // the one true hit among the forgeries, until it is accepted
 }
 
 type claimed struct {
@@ -178,7 +179,9 @@ func (d *duel) claimed(c lagcomp.Claim, band *Band) {
 
 func (d *duel) judged(c lagcomp.Claim, v lagcomp.Verdict) {
 	key := claimed{c.Shooter, c.Fired.UnixMilli()}
-	if d.forged {
+	if key == d.truth && v == lagcomp.Accepted {
+		d.truth = claimed{}
+	} else if d.forged {
 		d.result.Forged[v]++
 	} else if band := d.honest[key]; band != nil && v == lagcomp.Accepted {
 		band.Accepted++
@@ -216,6 +219,13 @@ func (d *duel) forge(host, a, b *player) error {
 		c.Direction = motion.Vec{X: cos, Y: sin}
 	})
 	claim(a, b, func(c *lagcomp.Claim) { c.Origin, c.Fired, c.Distance = b.state.Pos, a.Now(), 0 })
+	// A true hit is followed by a second, sooner than the weapon could fire.
+	claim(a, b, func(c *lagcomp.Claim) {
+		a.fight.Hits.Claim(*c)
+		d.truth = claimed{a.Self().ID, c.Fired.UnixMilli()}
+		d.sim.Run(150 * ms)
+		c.Fired = c.Fired.Add(150 * ms)
+	})
 	for _, p := range [...]*player{a, b} {
 		if p.Self().ID == d.last.Shooter {
 			p.fight.Hits.Claim(d.last)

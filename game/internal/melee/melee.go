@@ -3,14 +3,15 @@
 package melee
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
 	"github.com/zonemesh/zonemesh/game/internal/squadronrules"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/match"
 	"github.com/zonemesh/zonemesh/mesh/meshtest"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -35,12 +36,18 @@ func Run(warmUp, measured time.Duration) (r Result, err error) {
 	}
 	level.Hull = 1 << 12
 	sim := meshtest.New(meshtest.Options{Seed: 1, Network: netem.Conditions{Latency: 60 * time.Millisecond, Jitter: 20 * time.Millisecond}})
-	var host *match.Host[squadronrules.Craft, squadronrules.Command]
-	referee, err := sim.JoinAs(meshtest.Account{Role: peer.Dedicated}, level.Config(), func(s *mesh.Session) { host.Update(s.Update()) })
+	var host *match.Host[squadronrules.Craft, squadronrules.Command, squadronrules.Thing]
+	var hostErr error
+	referee, err := sim.JoinAs(meshtest.Account{Role: peer.Dedicated}, level.Config(), func(s *mesh.Session) {
+		hostErr = cmp.Or(hostErr, host.Update(s.Update()))
+	})
 	if err != nil {
 		return r, err
 	}
-	host = match.NewHost(referee.Session, squadronrules.Zone, squadronrules.NewBattle(level, 1, rand.IntN))
+	host, err = match.NewHost(referee.Session, level.Rules(), squadronrules.NewBattle(level, 1, rand.IntN))
+	if err != nil {
+		return r, err
+	}
 	players := make([]*squadronrules.Player, len(level.Teams))
 	for i := range players {
 		p, err := sim.JoinAs(meshtest.Account{Player: fmt.Sprint(i)}, level.Config(), func(*mesh.Session) { players[i].Frame() })
@@ -58,22 +65,22 @@ func Run(warmUp, measured time.Duration) (r Result, err error) {
 			s := p.Session.Stats()
 			r.Up, r.Down = r.Up+weight*float64(s.Sent.Payload()), r.Down+weight*float64(s.Received.Payload())
 			r.WireUp, r.WireDown = r.WireUp+weight*float64(s.Sent.Wire), r.WireDown+weight*float64(s.Received.Wire)
-			r.Corrections += weight * float64(p.Corrections())
+			r.Corrections += weight * float64(p.Stats().Corrections)
 		}
 	}
-	weight, snapshots, flying := 1/measured.Seconds()/float64(len(players)), int(measured/(2*match.Tick)), 0
+	weight, snapshots, flying := 1/measured.Seconds()/float64(len(players)), int(measured/(2*squadronrules.Tick)), 0
 	count(-weight)
 	for range snapshots {
-		sim.Run(2 * match.Tick)
+		sim.Run(2 * squadronrules.Tick)
 		for _, p := range players {
-			coded, full := p.Sizes()
-			r.Saved += weight * float64(full-coded)
-			if _, _, steering := p.Ship(); steering {
+			sizes := p.Stats()
+			r.Saved += weight * float64(sizes.FullBytes-sizes.SnapshotBytes)
+			if _, _, steering := p.Avatar(); steering {
 				flying++
 			}
 		}
 	}
 	count(weight)
 	r.Flying = float64(flying) / float64(snapshots*len(players))
-	return r, errors.Join(err, sim.Err())
+	return r, errors.Join(err, hostErr, sim.Err())
 }

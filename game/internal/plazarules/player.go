@@ -6,6 +6,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/game/internal/arena"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/lagcomp"
 	"github.com/zonemesh/zonemesh/motion"
 )
 
@@ -97,21 +98,39 @@ func (p *Player) Frame(c Controls) []mesh.Event {
 		}
 	}
 	for e := range s.Entities() {
-		switch {
-		case e.Class == "creature" && s.Hosts(e.Zone):
-			herd(s, e)
-		case e.Class == "trigger":
+		p.simulate(e)
+		switch e.Class {
+		case "trigger":
 			p.tread(e)
-		case e.Class == "ferry" && s.HasAuthority(e.ID):
-			sail(s, e)
-		case IsLoose(e) && e.Holder.ID.IsZero() && s.HasAuthority(e.ID):
-			p.tumble(e)
-		}
-		if e.Class == "ball" {
+		case "ball":
 			p.kick(e)
 		}
 	}
 	return events
+}
+
+// Referee is Frame for a peer that only hosts. It returns its rulings.
+func (p *Player) Referee() (rulings []lagcomp.Ruling) {
+	events := p.Session.Update()
+	if p.Fight != nil {
+		_, rulings = p.Fight.Update(events)
+	}
+	for e := range p.Session.Entities() {
+		p.simulate(e)
+	}
+	return rulings
+}
+
+// simulate moves an entity one tick on, if that is up to this peer.
+func (p *Player) simulate(e mesh.Entity) {
+	switch s := p.Session; {
+	case e.Class == "creature" && s.Hosts(e.Zone):
+		herd(s, e)
+	case e.Class == "ferry" && s.HasAuthority(e.ID):
+		sail(s, e)
+	case IsLoose(e) && e.Holder.ID.IsZero() && s.HasAuthority(e.ID):
+		p.tumble(e)
+	}
 }
 
 func (p *Player) answered(r mesh.InputResult) {

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
+	"github.com/zonemesh/zonemesh/mesh/match"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -21,7 +21,7 @@ type Battle struct {
 	// pick chooses a flagship. Nothing else draws on it, so nothing else gives it away.
 	pick   func(ships int) int
 	random *rand.Rand
-	step   match.Step[Craft, Command]
+	rules  Rules
 	// wingman returns the order to a ship that no player steers.
 	wingman func(*ship) Command
 
@@ -47,7 +47,7 @@ type squadron struct {
 }
 
 type ship struct {
-	*match.Flight[Craft, Command]
+	*match.Avatar[Craft, Command]
 	id       uint32
 	squadron *squadron
 	hull     int
@@ -59,8 +59,8 @@ type ship struct {
 // NewBattle returns one with nobody in it. The seed is the wingmen's, and pick
 // returns a random number below n that players can't foresee, as rand.IntN does.
 func NewBattle(l *Level, seed uint64, pick func(n int) int) *Battle {
-	b := &Battle{level: l, pick: pick, random: rand.New(rand.NewPCG(seed, 0)), step: l.Step}
-	b.wingman = func(s *ship) Command { return s.brain.Think(s.squadron.team, s.Ship(), b.sights) }
+	b := &Battle{level: l, pick: pick, random: rand.New(rand.NewPCG(seed, 0)), rules: l.Rules()}
+	b.wingman = func(s *ship) Command { return s.brain.Think(s.squadron.team, s.State(), b.sights) }
 	b.begin()
 	return b
 }
@@ -103,7 +103,7 @@ func (b *Battle) launch(team int, player string) {
 			inward = 3
 		}
 		s := &ship{
-			Flight: match.NewFlight(b.step, Craft{Pos: at, Heading: inward}),
+			Avatar: b.rules.NewAvatar(Craft{Pos: at, Heading: inward}),
 			id:     b.newID(), squadron: q, hull: b.level.Hull, brain: NewBrain(b.level, b.random.Uint64()),
 		}
 		if b.ships = append(b.ships, s); i == flagship {
@@ -137,10 +137,10 @@ func (b *Battle) Leave(id peer.ID) {
 	}
 }
 
-// Flight implements match.Game.
-func (b *Battle) Flight(id peer.ID) *match.Flight[Craft, Command] {
+// Avatar implements match.Game.
+func (b *Battle) Avatar(id peer.ID) *match.Avatar[Craft, Command] {
 	if q := b.squadronOf(id); q != nil && q.Fate == Flying && !b.report.Over() {
-		return q.flagship.Flight
+		return q.flagship.Avatar
 	}
 	return nil
 }
@@ -163,7 +163,7 @@ func (b *Battle) Tick() {
 		if flagship := s.squadron.flagship; s != flagship {
 			// Backdated like the player's, or the flagship would be the one whose turns jump.
 			if command := b.wingman(s); command != 0 {
-				s.Order(command, flagship.Lag)
+				s.Order(command, flagship.Lag())
 			}
 		}
 		s.Advance(func(c Craft, command Command, ago int) {

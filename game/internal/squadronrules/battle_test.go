@@ -94,7 +94,7 @@ func TestEveryActionInTheRules(t *testing.T) {
 			b.flagship(m.team).Order(m.command, 0)
 			b.run(m.ticks)
 		}
-		if at, hull := b.flagship(0).Ship().Pos, b.flagship(1).hull; at != a.at || hull != a.hull || b.flagship(0).hull != 5 {
+		if at, hull := b.flagship(0).State().Pos, b.flagship(1).hull; at != a.at || hull != a.hull || b.flagship(0).hull != 5 {
 			t.Errorf("%s: it is at %v, and the other has a hull of %d", name, at, hull)
 		}
 	}
@@ -111,7 +111,7 @@ func TestABackdatedTurnEndsWhereAnEarlierOneWould(t *testing.T) {
 				b.flagship(0).Order(Left, ago)
 				b.run(10 - ago)
 			}
-			if want, got := image.Pt(6000-900, 10000+90*turnAt), late.flagship(0).Ship(); got != early.flagship(0).Ship() || got.Pos != want {
+			if want, got := image.Pt(6000-900, 10000+90*turnAt), late.flagship(0).State(); got != early.flagship(0).State() || got.Pos != want {
 				t.Errorf("turning after %d ticks, %d late: %+v, want it at %v", turnAt, ago, got, want)
 			}
 		}
@@ -124,8 +124,8 @@ func TestABackdatedShipStopsAtABarrierOnItsNewPath(t *testing.T) {
 	b := filled(l)
 	b.run(10)
 	b.flagship(0).Order(Down, 6)
-	if b.Tick(); b.flagship(0).Ship() != (Craft{Pos: image.Pt(6000, 11600), Heading: 2}) {
-		t.Errorf("%+v", b.flagship(0).Ship())
+	if b.Tick(); b.flagship(0).State() != (Craft{Pos: image.Pt(6000, 11600), Heading: 2}) {
+		t.Errorf("%+v", b.flagship(0).State())
 	}
 }
 
@@ -147,8 +147,8 @@ func TestARewoundShipMeetsMinesOnItsNewPathAndKeepsItsDamage(t *testing.T) {
 	b.flagship(0).Order(Up, 0)
 	b.run(5)
 	b.flagship(0).Order(Down, 4)
-	if b.Tick(); b.flagship(0).hull != 3 || b.flagship(0).Ship().Pos.Y <= 10000 || len(b.hazards) != 0 {
-		t.Errorf("after a turn that would have avoided the mine: hull %d, %+v", b.flagship(0).hull, b.flagship(0).Ship())
+	if b.Tick(); b.flagship(0).hull != 3 || b.flagship(0).State().Pos.Y <= 10000 || len(b.hazards) != 0 {
+		t.Errorf("after a turn that would have avoided the mine: hull %d, %+v", b.flagship(0).hull, b.flagship(0).State())
 	}
 }
 
@@ -157,7 +157,7 @@ func TestLosingTheFlagshipRemovesTheSquadronAndTheLastWins(t *testing.T) {
 	b.Join(viewer(3))
 	b.flagship(1).hull = 1
 	b.flagship(0).Order(Laser, 0)
-	if b.Tick(); len(b.ships) != 4 || b.report.Over() || b.Flight(viewer(1).ID) != nil || len(b.View(viewer(1).ID, nil)) != 5 || b.report.Status(1) != "destroyed by dart" {
+	if b.Tick(); len(b.ships) != 4 || b.report.Over() || b.Avatar(viewer(1).ID) != nil || len(b.visibleTo(viewer(1).ID)) != 5 || b.report.Status(1) != "destroyed by dart" {
 		t.Fatalf("%d ships, and %+v", len(b.ships), b.report)
 	}
 	for range 3 {
@@ -168,10 +168,10 @@ func TestLosingTheFlagshipRemovesTheSquadronAndTheLastWins(t *testing.T) {
 		t.Fatalf("%+v", r)
 	}
 	revealed := 0
-	for _, thing := range b.View(viewer(3).ID, nil) {
-		revealed += int(flag(b.level.unpack(thing).Flagship))
+	for _, thing := range b.visibleTo(viewer(3).ID) {
+		revealed += int(flag(thing.Flagship))
 	}
-	if b.run(Interval); revealed != 3 || b.report.Round != 2 || len(b.ships) != 6 || b.Flight(viewer(3).ID) != nil {
+	if b.run(Interval); revealed != 3 || b.report.Round != 2 || len(b.ships) != 6 || b.Avatar(viewer(3).ID) != nil {
 		t.Errorf("%d flagships were revealed, and then came %+v", revealed, b.report)
 	}
 }
@@ -196,7 +196,7 @@ func TestAPlayerMayComeBackUntilTheWindowsLastTick(t *testing.T) {
 		again := viewer(0)
 		again.ID[5] = 1
 		b.Join(again)
-		if b.run(5); b.report.Reason != want || (b.Flight(again.ID) != nil) != (want == "") || b.flagship(0).Ship().Pos.Y != Radius {
+		if b.run(5); b.report.Reason != want || (b.Avatar(again.ID) != nil) != (want == "") || b.flagship(0).State().Pos.Y != Radius {
 			t.Errorf("after %d ticks: %+v", away, b.report)
 		}
 	}
@@ -217,7 +217,7 @@ func TestAMineIsSeenOnlyByItsTeamAndFromNearby(t *testing.T) {
 	b.flagship(0).Order(LayMine, 0)
 	sees := func() (who []int) {
 		for n := range 3 {
-			if len(b.View(viewer(n).ID, nil)) == 3 {
+			if len(b.visibleTo(viewer(n).ID)) == 3 {
 				who = append(who, n)
 			}
 		}
@@ -242,8 +242,8 @@ func TestBotsFinishARoundOnEveryMap(t *testing.T) {
 			}
 			for ; !b.report.Over() && b.now < 3*60*60; b.Tick() {
 				for _, s := range b.ships {
-					if !l.free(s.Ship().Pos) {
-						t.Fatalf("%s, seed %d: a ship is in a barrier at %v", name, seed, s.Ship().Pos)
+					if !l.free(s.State().Pos) {
+						t.Fatalf("%s, seed %d: a ship is in a barrier at %v", name, seed, s.State().Pos)
 					} else if s == s.squadron.flagship {
 						s.Order(b.wingman(s), int(seed%7))
 					}
@@ -261,7 +261,7 @@ func TestWhenAPlayersSecondWindowClosesTheFirstSteersAgain(t *testing.T) {
 	second.ID[5] = 1
 	b.Join(second)
 	b.Leave(second.ID)
-	if b.run(ReturnWindow + 1); b.Flight(viewer(0).ID) == nil {
+	if b.run(ReturnWindow + 1); b.Avatar(viewer(0).ID) == nil {
 		t.Errorf("%+v", b.report)
 	}
 }

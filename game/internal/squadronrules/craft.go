@@ -1,9 +1,12 @@
 package squadronrules
 
 import (
+	"encoding/binary"
 	"image"
+	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
+	"github.com/zonemesh/zonemesh/mesh/match"
+	"github.com/zonemesh/zonemesh/motion"
 )
 
 // Command is an order to a ship.
@@ -51,14 +54,22 @@ type Craft struct {
 	Recharge int
 }
 
-// Pack implements match.Ship.
-func (c Craft) Pack() match.Fields {
-	return match.Fields{int32(c.Pos.X), int32(c.Pos.Y), int32(c.Heading), flag(c.Moving), int32(c.Recharge)}
+// Position implements match.State.
+func (c Craft) Position() motion.Vec { return vec(c.Pos) }
+
+func vec(p image.Point) motion.Vec { return motion.Vec{X: float64(p.X), Y: float64(p.Y)} }
+
+// AppendBinary is how it is sent.
+func (c Craft) AppendBinary(b []byte) ([]byte, error) {
+	return binary.Append(b, binary.LittleEndian, []int32{int32(c.Pos.X), int32(c.Pos.Y), int32(c.Heading), flag(c.Moving), int32(c.Recharge)})
 }
 
-// Unpack implements match.Ship.
-func (Craft) Unpack(f match.Fields) Craft {
-	return Craft{image.Pt(int(f[0]), int(f[1])), Heading(f[2] & 3), f[3] != 0, int(f[4])}
+// UnmarshalBinary makes a valid craft of any words.
+func (c *Craft) UnmarshalBinary(data []byte) error {
+	var w [5]int32
+	_, err := binary.Decode(data, binary.LittleEndian, w[:])
+	*c = Craft{Pos: image.Pt(int(w[0]), int(w[1])), Heading: Heading(w[2] & 3), Moving: w[3] != 0, Recharge: int(w[4])}
+	return err
 }
 
 func flag(b bool) int32 {
@@ -68,7 +79,18 @@ func flag(b bool) int32 {
 	return 0
 }
 
-// Step is the match.Step that the referee and the players share.
+// Tick is the time step.
+const Tick = time.Second / 60
+
+// Rules is what the referee and the players share.
+type Rules = match.Rules[Craft, Command, Thing]
+
+// Rules returns the level's. Ships fly on until told otherwise, so coasting is the better guess.
+func (l *Level) Rules() Rules {
+	return Rules{Zone: Zone, Step: l.Step, Snap: 3 * Tile, Coast: 500 * time.Millisecond}
+}
+
+// Step returns a craft one tick later.
 func (l *Level) Step(c Craft, command Command) Craft {
 	c.Recharge = max(c.Recharge-1, 0)
 	switch {

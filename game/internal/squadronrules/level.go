@@ -183,5 +183,5 @@ func (l *Level) Config() mesh.Config {
 		panic(err) // the spec is fixed
 	}
 	sum := sha256.Sum256(fmt.Append(nil, *l))
-	return mesh.Config{Game: "squadron", Version: fmt.Sprintf("1, map %x", sum[:4]), World: w, Spectator: true, Capacity: 32}
+	return mesh.Config{Game: "squadron", Version: fmt.Sprintf("2, map %x", sum[:4]), World: w, Spectator: true, Capacity: 32}
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/match"
 	"github.com/zonemesh/zonemesh/mesh/meshtest"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/peer"
@@ -28,13 +28,14 @@ type seat struct {
 	machine *meshtest.Peer
 }
 
-func open(t *testing.T, l *Level, g match.Game[Craft, Command], network netem.Conditions) *room {
+func open(t *testing.T, l *Level, g match.Game[Craft, Command, Thing], network netem.Conditions) *room {
 	r := &room{Sim: meshtest.New(meshtest.Options{Seed: 1, Network: network}), t: t, level: l}
-	var host *match.Host[Craft, Command]
+	var host *match.Host[Craft, Command, Thing]
 	var err error
-	r.referee, err = r.JoinAs(meshtest.Account{Role: peer.Dedicated}, l.Config(), func(s *mesh.Session) { host.Update(s.Update()) })
+	r.referee, err = r.JoinAs(meshtest.Account{Role: peer.Dedicated}, l.Config(), func(s *mesh.Session) { must(t, host.Update(s.Update())) })
 	must(t, err)
-	host = match.NewHost(r.referee.Session, Zone, g)
+	host, err = match.NewHost(r.referee.Session, l.Rules(), g)
+	must(t, err)
 	return r
 }
 
@@ -68,12 +69,12 @@ func TestEveryActionThroughTheNetwork(t *testing.T) {
 		seats := []*seat{r.enter("ada"), r.enter("bo"), r.enter("cy")}
 		for _, m := range a.moves {
 			seats[m.team].Order(m.command)
-			r.Run(time.Duration(m.ticks) * match.Tick)
+			r.Run(time.Duration(m.ticks) * Tick)
 		}
-		r.Run(15 * match.Tick)
+		r.Run(15 * Tick)
 		for i, s := range seats {
-			if at, hull := s.ship(0).Pos, s.ship(1).Hull; at != a.at || hull != a.hull || s.Corrections() > 0 {
-				t.Errorf("%s: viewer %d sees it at %v, and a hull of %d, after %d corrections", name, i, at, hull, s.Corrections())
+			if at, hull := s.ship(0).Pos, s.ship(1).Hull; at != a.at || hull != a.hull || s.Stats().Corrections > 0 {
+				t.Errorf("%s: viewer %d sees it at %v, and a hull of %d, after %d corrections", name, i, at, hull, s.Stats().Corrections)
 			}
 		}
 	}
@@ -114,7 +115,7 @@ func TestAShipFliesOnAndItsPlayerComesBackAfterARestartOrForfeits(t *testing.T) 
 		t.Fatalf("bo sees %+v in %+v", bo.ship(0), bo.Report())
 	}
 	ada.machine.Close()
-	r.Run(ReturnWindow*match.Tick - time.Second)
+	r.Run(ReturnWindow*Tick - time.Second)
 	early := bo.Report().Over()
 	if r.Run(2 * time.Second); early || bo.Report().Verdict() != "bo wins by forfeit." {
 		t.Errorf("%+v", bo.Report())

@@ -4,13 +4,13 @@ import (
 	"image"
 	"slices"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/match"
 )
 
 // Player is one viewer's side of a battle.
 type Player struct {
-	*match.Client[Craft, Command]
+	*match.Client[Craft, Command, Thing]
 	Session *mesh.Session
 	// Brain, if set, gives the orders.
 	Brain *Brain
@@ -24,23 +24,24 @@ type Player struct {
 
 // NewPlayer returns one for a session that was made from the level's Config.
 func (l *Level) NewPlayer(s *mesh.Session) *Player {
-	// Ships fly on until told otherwise, so coasting is the better guess.
-	client := match.NewClient(s, Zone, l.Step, match.Options{Coast: true, Snap: 3 * Tile})
+	client, _ := match.NewClient(s, l.Rules()) // the rules are fixed, and suit that world
 	return &Player{Client: client, Session: s, level: l, report: Report{Teams: make([]Standing, len(l.Teams))}}
 }
 
 // Frame is all of a frame but the keys and the drawing.
 func (p *Player) Frame() {
-	if p.Update(p.Session.Update()); p.Notice() != p.notice {
+	p.Update(p.Session.Update())
+	if p.Notice() != p.notice {
 		p.notice = p.Notice()
 		if r, ok := p.level.readReport(p.notice); ok {
 			p.report = r
 		}
 	}
-	craft, predicted, steering := p.Ship()
+	craft, predicted, steering := p.Avatar()
 	p.Things = p.Things[:0]
-	for seen, pos := range p.Client.Things() {
-		t := p.level.unpack(seen)
+	for seen := range p.Client.Things() {
+		t, pos := seen.State, seen.Pos
+		t.ID, t.Team = seen.ID, t.Team%len(p.level.Teams)
 		if t.Flagship && steering && t.Team == p.Team() {
 			pos, t.Heading = predicted, craft.Heading
 		}
@@ -50,6 +51,11 @@ func (p *Player) Frame() {
 	if p.Brain != nil && steering {
 		p.Order(p.Brain.Think(p.Team(), craft, p.Things))
 	}
+}
+
+// Order gives the flagship a command, unless too many are waiting.
+func (p *Player) Order(c Command) {
+	_ = p.Client.Order(c) // a key that is pressed faster than ticks pass is lost
 }
 
 // Team returns the player's, or Nobody.

@@ -2,19 +2,20 @@ package squadronrules
 
 import (
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"testing"
 	"time"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
+	"github.com/zonemesh/zonemesh/mesh/match"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
 // unfiltered shows everyone what the first player sees.
 type unfiltered struct{ *Battle }
 
-func (u unfiltered) View(_ peer.ID, things []match.Thing) []match.Thing {
-	return u.Battle.View(u.squadrons[0].pilot, things)
+func (u unfiltered) View(peer.ID) iter.Seq2[uint32, Thing] {
+	return u.Battle.View(u.squadrons[0].pilot)
 }
 
 type arrival struct {
@@ -52,13 +53,13 @@ func watch(t *testing.T, flagship int, orders map[int]Command, filter bool) capt
 		}
 		return 0
 	}
-	b.step = func(craft Craft, command Command) Craft {
+	b.rules.Step = func(craft Craft, command Command) Craft {
 		if command != 0 {
 			c.orders[b.now] = command
 		}
 		return l.Step(craft, command)
 	}
-	var game match.Game[Craft, Command] = b
+	var game match.Game[Craft, Command, Thing] = b
 	if !filter {
 		game = unfiltered{b}
 	}
@@ -78,7 +79,7 @@ func watch(t *testing.T, flagship int, orders map[int]Command, filter bool) capt
 	}
 	for script, i := rand.New(rand.NewPCG(2, 2)), 0; i < 400; i++ {
 		ada.Order(Command(1 + script.IntN(int(Trigger))))
-		if r.Until(20*match.Tick, func() bool { return b.report.Over() }) == nil {
+		if r.Until(20*Tick, func() bool { return b.report.Over() }) == nil {
 			c.lost = r.Elapsed()
 			r.Run(time.Second)
 			break

@@ -1,11 +1,13 @@
 package squadronrules
 
 import (
+	"encoding/binary"
 	"image"
+	"iter"
 	"slices"
 
-	"github.com/zonemesh/zonemesh/game/internal/match"
 	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/motion"
 )
 
 // Kind is that of a Thing.
@@ -41,28 +43,46 @@ type Thing struct {
 	Reloading int
 }
 
-func (t Thing) pack() match.Thing {
-	return match.Thing{ID: t.ID, Fields: match.Fields{
+// Position implements match.State.
+func (t Thing) Position() motion.Vec { return vec(t.Pos) }
+
+// AppendBinary is how it is sent, with what changes most first. The ID goes apart.
+func (t Thing) AppendBinary(b []byte) ([]byte, error) {
+	return binary.Append(b, binary.LittleEndian, []int32{
 		int32(t.Pos.X), int32(t.Pos.Y), int32(t.Heading), int32(t.Age), int32(t.Kind), int32(t.Team),
 		int32(t.Hull), int32(t.Length), flag(t.Flagship), int32(t.Reloading),
-	}}
+	})
 }
 
-func (l *Level) unpack(t match.Thing) Thing {
-	f := t.Fields
-	return Thing{
-		ID: t.ID, Pos: image.Pt(int(f[0]), int(f[1])), Heading: Heading(f[2] & 3), Age: int(f[3]), Kind: Kind(f[4]), Team: int(uint32(f[5]) % uint32(len(l.Teams))),
-		Hull: int(f[6]), Length: int(f[7]), Flagship: f[8] != 0, Reloading: int(f[9]),
+// UnmarshalBinary leaves it to the caller to check the team.
+func (t *Thing) UnmarshalBinary(data []byte) error {
+	var w [10]int32
+	_, err := binary.Decode(data, binary.LittleEndian, w[:])
+	*t = Thing{
+		Pos: image.Pt(int(w[0]), int(w[1])), Heading: Heading(w[2] & 3), Age: int(w[3]), Kind: Kind(w[4]), Team: int(uint8(w[5])),
+		Hull: int(w[6]), Length: int(w[7]), Flagship: w[8] != 0, Reloading: int(w[9]),
 	}
+	return err
 }
 
 // thing is what anyone may know of a ship.
 func (s *ship) thing() Thing {
-	return Thing{ID: s.id, Team: s.squadron.team, Pos: s.Ship().Pos, Heading: s.Ship().Heading, Hull: s.hull}
+	return Thing{ID: s.id, Team: s.squadron.team, Pos: s.State().Pos, Heading: s.State().Heading, Hull: s.hull}
 }
 
-// View implements match.Game. It is the filter: all secrets are kept here.
-func (b *Battle) View(id peer.ID, things []match.Thing) []match.Thing {
+// View implements match.Game.
+func (b *Battle) View(id peer.ID) iter.Seq2[uint32, Thing] {
+	return func(yield func(uint32, Thing) bool) {
+		for _, t := range b.visibleTo(id) {
+			if !yield(t.ID, t) {
+				return
+			}
+		}
+	}
+}
+
+// visibleTo is the filter: all secrets are kept here.
+func (b *Battle) visibleTo(id peer.ID) (things []Thing) {
 	own, over := b.squadronOf(id), b.report.Over()
 	for _, s := range b.ships {
 		t := s.thing()
@@ -71,20 +91,20 @@ func (b *Battle) View(id peer.ID, things []match.Thing) []match.Thing {
 				t.Reloading |= int(flag(b.now < ready)) << command
 			}
 		}
-		things = append(things, t.pack())
+		things = append(things, t)
 	}
 	if over {
 		for _, q := range b.squadrons {
 			if q != nil && q.Fate != Flying {
 				wreck := q.flagship.thing()
 				wreck.Flagship, wreck.Hull = true, 0
-				things = append(things, wreck.pack())
+				things = append(things, wreck)
 			}
 		}
 		return things
 	}
 	for _, h := range b.hazards {
-		senses := func(s *ship) bool { return s.squadron == own && within(s.Ship().Pos, h.origin, sensorRange) }
+		senses := func(s *ship) bool { return s.squadron == own && within(s.State().Pos, h.origin, sensorRange) }
 		if (h.kind == Mine || h.kind == Charge) && h.owner.squadron != own && !slices.ContainsFunc(b.ships, senses) {
 			continue
 		}
@@ -92,7 +112,7 @@ func (b *Battle) View(id peer.ID, things []match.Thing) []match.Thing {
 		if h.kind == Beam || h.kind == Bomb || h.kind == Blast {
 			t.Age, t.Length = b.now-h.born, h.length
 		}
-		things = append(things, t.pack())
+		things = append(things, t)
 	}
 	return things
 }

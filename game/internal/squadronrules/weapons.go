@@ -114,7 +114,7 @@ func (b *Battle) strike() {
 			continue
 		}
 		for _, s := range b.ships {
-			pos := s.Ship().Pos
+			pos := s.State().Pos
 			ahead, aside := relative(h.origin, h.heading, pos)
 			inBeam := h.kind == Beam && ahead >= 0 && ahead <= h.length && max(aside, -aside) <= hitRange
 			if h.owner.squadron != s.squadron && (inBeam || h.kind == Blast && within(h.origin, pos, BlastRadius)) {

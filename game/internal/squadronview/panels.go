@@ -59,7 +59,7 @@ func (v *View) keys() {
 	if i := slices.IndexFunc(v.player.Things, func(t squadronrules.Thing) bool { return t.Flagship }); i >= 0 {
 		reloading = v.player.Things[i].Reloading
 	}
-	if craft, _, _ := v.player.Ship(); craft.Recharge > 0 {
+	if craft, _, _ := v.player.Avatar(); craft.Recharge > 0 {
 		reloading |= 1 << squadronrules.Warp
 	}
 	at := paint.XY(10, v.Size.Y-bottomBar/2)

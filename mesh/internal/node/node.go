@@ -131,6 +131,7 @@ func New(cfg Config, key ed25519.PrivateKey, random *rand.Rand, driver Driver, o
 	id := peer.IDOf(ed25519.PublicKey(key[ed25519.SeedSize:]))
 	st := state.New(cfg.World, peer.Info{ID: id, Name: cfg.Name}, now)
 	st.Store, st.HoldInputs = cfg.Store, cfg.HoldInputs
+	st.Key = key
 	st.LevelName, st.LevelBegan = cfg.LevelName, cfg.LevelBegan
 	n := &Node{
 		st:         st,

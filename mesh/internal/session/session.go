@@ -171,6 +171,8 @@ func (s *Session) turn(f func(*node.Node)) error {
 		s.becomeLeft()
 	case s.endIfRemoved():
 	case !s.waiting:
+	case s.lacksSaveSecret():
+		s.end(fmt.Errorf("%w: the referee of a signed zone needs a SaveSecret, since players can write to its store", ErrConfig))
 	case s.node.Ready():
 		s.isReady = true
 		s.settle()

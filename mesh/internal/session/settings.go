@@ -17,9 +17,10 @@ import (
 type Settings struct {
 	Node node.Config
 	// Hello says which room to join. Each connection adds a token, a ticket and a proof.
-	Hello   signaling.Hello
-	Network Network
-	Store   entity.Store
+	Hello      signaling.Hello
+	Network    Network
+	Store      entity.Store
+	SaveSecret string
 	// OwnedStore is the Store, if that remembers whose its saves are.
 	OwnedStore entity.OwnedStore
 	// PlayerStore has the player's own entity, in a world that keeps it so.

@@ -25,7 +25,8 @@ type shelf struct {
 	// visitor is this peer's player, if the room is that of another who has a save of it.
 	visitor string
 	// level follows each name.
-	level string
+	level  string
+	sealer sealer
 }
 
 // claim is whose the store's save under the room's name is. That never changes, so it is asked until it has answered once.
@@ -49,7 +50,7 @@ func (c *claim) owner(ctx context.Context, room entity.Room) (string, error) {
 func (s *Session) shelf() shelf {
 	claims := &s.node.State().Signaler.Claims
 	sh := shelf{store: s.settings.Store, claim: s.claim, spellings: signaling.Spellings(claims.Room, s.settings.Hello.Room)}
-	sh.level = s.settings.Node.LevelName
+	sh.level, sh.sealer = s.settings.Node.LevelName, s.sealer()
 	if claims.OwnerSaves && claims.Owner != claims.Player && !state.MayKeep(claims.Role) {
 		sh.visitor = claims.Player
 	}
@@ -92,7 +93,7 @@ func (sh shelf) save(ctx context.Context, room entity.Room, batch []entity.Filed
 		return err
 	}
 	room.Name = names[0]
-	return sh.store.Save(ctx, room, batch)
+	return sh.store.Save(ctx, room, sh.sealer.seal(room, batch))
 }
 
 // replace is for a store that the settings have been checked for: an [entity.ConfirmingStore].
@@ -102,7 +103,7 @@ func (sh shelf) replace(ctx context.Context, room entity.Room, was entity.Stamp,
 		return err
 	}
 	room.Name = names[0]
-	return sh.store.(entity.ConfirmingStore).Replace(ctx, room, was, batch)
+	return sh.store.(entity.ConfirmingStore).Replace(ctx, room, was, sh.sealer.seal(room, batch))
 }
 
 // isComplete reports whether a call to the store has done all that can be done.
@@ -119,7 +120,7 @@ func (sh shelf) load(ctx context.Context, room entity.Room, q entity.Query) (rec
 	}
 	for _, name := range names {
 		room.Name = name
-		found, err := sh.store.Load(ctx, room, q)
+		found, err := sh.sealer.load(ctx, sh.store, room, q)
 		if !isComplete(err) {
 			return nil, err
 		}

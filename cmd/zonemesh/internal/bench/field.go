@@ -26,8 +26,11 @@ const usualDelay = 130
 // field is a simulation of players who follow paths.
 type field struct {
 	*meshtest.Sim
-	world   *world.World
-	config  mesh.Config // for the next player
+	world *world.World
+	spec  world.Spec
+	// These are for the next player.
+	config  mesh.Config
+	account meshtest.Account
 	players []*player
 	movers  map[peer.ID]*mover
 	err     error
@@ -49,8 +52,16 @@ type player struct {
 
 func newField(network netem.Conditions, spec world.Spec) *field {
 	f := &field{Sim: meshtest.New(meshtest.Options{Seed: 1, Network: network, Timed: true}), movers: map[peer.ID]*mover{}}
+	f.spec = spec
 	f.world, f.err = world.New(spec)
 	return f
+}
+
+// referee makes the world one zone, whose dedicated host is the next player.
+func (f *field) referee(z world.Zone) {
+	f.spec.Zones = []world.Zone{z}
+	f.world, f.err = world.New(f.spec)
+	f.account.Role = peer.Dedicated
 }
 
 func (f *field) add(route path) *player {
@@ -59,7 +70,7 @@ func (f *field) add(route path) *player {
 		return p
 	}
 	f.config.World, f.config.Start = f.world, new(route(0).Pos)
-	joined, err := f.Join(f.config, func(*mesh.Session) {
+	joined, err := f.JoinAs(f.account, f.config, func(*mesh.Session) {
 		for _, ev := range p.frame(f.Now()) {
 			if f.seen != nil {
 				f.seen(p, ev)
@@ -72,6 +83,7 @@ func (f *field) add(route path) *player {
 			f.framed(p)
 		}
 	})
+	f.account = meshtest.Account{}
 	if f.err = err; err == nil {
 		p.machine, p.Session = joined, joined.Session
 		f.players = append(f.players, p)

@@ -31,9 +31,9 @@ func match8(context.Context) (m Metrics, err error) {
 	m.add("up_bps", r.Up).atMost(1500).Baseline = "a Quake-style plan 3,000"
 	m.add("down_bps", r.Down).atMost(3000).Baseline = "a Quake-style plan 6,000"
 	m.add("down_without_delta_bps", r.Down+r.Saved)
-	m.add("wire_up_bps", r.WireUp)
+	m.add("wire_up_bps", r.WireUp).atMost(5500)
 	m.add("wire_down_bps", r.WireDown)
 	m.add("flying_share", r.Flying).atLeast(1)
-	m.add("corrections_per_minute", r.Corrections*60)
+	m.add("corrections_per_minute", r.Corrections*60).atMost(0)
 	return m, nil
 }

@@ -2,12 +2,15 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/meshtest"
 	"github.com/zonemesh/zonemesh/mesh/netem"
+	"github.com/zonemesh/zonemesh/mesh/world"
 	"github.com/zonemesh/zonemesh/motion"
+	"github.com/zonemesh/zonemesh/zone"
 )
 
 // This file is the scenarios in which a host moves entities.
@@ -52,11 +55,40 @@ func coop(ctx context.Context) (Metrics, error) {
 	return m, err
 }
 
-func coopWith(ctx context.Context, monsters int, inputs float64) (m Metrics, err error) {
-	const players = 8
+func coopWith(ctx context.Context, monsters int, inputs float64) (Metrics, error) {
+	return playCoop(ctx, coopStage(monsters), inputs)
+}
+
+func coopStage(monsters int) *stage {
 	network := netem.WiFi()
 	network.Uplink, network.Downlink = 1_000_000, 1_000_000
-	s := newStage(network, monsters)
+	return newStage(network, monsters)
+}
+
+// coopSigned takes the cost of signing to be all that it adds to a referee's work.
+func coopSigned(ctx context.Context) (m Metrics, err error) {
+	play := func(isSigned bool) (Metrics, error) {
+		s := coopStage(coopMonsters)
+		s.referee(world.Zone{Name: "stage", Area: zone.Rect(-stageSide, -stageSide, 3*stageSide, 3*stageSide), Dedicated: true, Signed: isSigned})
+		return playCoop(ctx, s, coopInputs)
+	}
+	plain, errPlain := play(false)
+	signed, errSigned := play(true)
+	if err := errors.Join(errPlain, errSigned); err != nil {
+		return nil, err
+	}
+	added := signed.Get("host_cpu_us_per_s").Value - plain.Get("host_cpu_us_per_s").Value
+	m.add("signing_core_share", added/1e6).atMost(0.05).Timed = true
+	for _, name := range []string{"host_cpu_us_per_s", "host_bps", "result_p95_ms"} {
+		figure := m.add(name, signed.Get(name).Value)
+		figure.Baseline, figure.Timed = fmt.Sprintf("unsigned %.0f", plain.Get(name).Value), signed.Get(name).Timed
+	}
+	m.Get("result_p95_ms").atMost(300)
+	return m, nil
+}
+
+func playCoop(ctx context.Context, s *stage, inputs float64) (m Metrics, err error) {
+	const players = 8
 	s.cast(players, func() path {
 		s.config.Store = &meshtest.Store{}
 		return lookingAround(s.playing(), 7*s.random.Float64())

@@ -86,6 +86,8 @@ type run struct {
 	newcomer func()
 	// stores is those that players may be given, and is empty in a quarter of the runs.
 	stores []*meshtest.Store
+	// isSigned says that every zone is.
+	isSigned bool
 	// gentle runs have only the faults that can't split a zone.
 	gentle  bool
 	playing bool
@@ -101,6 +103,7 @@ func newRun(seed, stream uint64, log *slog.Logger) *run {
 		random:   rand.New(rand.NewPCG(seed, stream)),
 		log:      cmp.Or(log, slog.New(slog.DiscardHandler)),
 		playing:  true,
+		isSigned: seed%16 == 0,
 		counters: map[string]*books{},
 	}
 }

@@ -141,6 +141,9 @@ func (r *run) checkSaves() error {
 		if p.Unsaved() > 0 || p.Store() != nil {
 			return fmt.Errorf("%s has %d records unsaved (store: %v)", p.name, p.Unsaved(), p.Store()) //nolint:errorlint // it may be nil
 		}
+		if r.isSigned && p.Self().Role != peer.Dedicated {
+			continue // only a referee loads and saves a signed zone
+		}
 		sim := meshtest.New(meshtest.Options{})
 		sim.SkewSignaler(p.Now().Sub(sim.Now()))
 		visitor, err := r.revisit(sim, p)
@@ -166,10 +169,15 @@ func (r *run) checkSaves() error {
 	return nil
 }
 
+const saveSecret = "chaos"
+
 // revisit has someone open a player's store in a later simulation. A player who owned the room
 // and then found it another's has saved that apart, and finds it again in that owner's room.
 func (r *run) revisit(sim *meshtest.Sim, p *player) (*meshtest.Peer, error) {
-	cfg := mesh.Config{World: r.world, Store: p.store, NoHost: true}
+	cfg := mesh.Config{World: r.world, Store: p.store, NoHost: true, SaveSecret: saveSecret}
+	if r.isSigned {
+		return sim.JoinAs(meshtest.Account{Role: peer.Dedicated}, cfg, nil)
+	}
 	i := slices.IndexFunc(r.players, func(q *player) bool { return q.Self().Player == p.Lobby().Owner })
 	isKeeper := p.Self().Role == peer.Owner || p.Self().Role == peer.Dedicated
 	if i < 0 || r.players[i].store == nil || isKeeper || !p.hasOwned {

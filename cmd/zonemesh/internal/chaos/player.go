@@ -58,6 +58,7 @@ func (r *run) join() {
 	account := meshtest.Account{Role: pick(r, peer.Guest, peer.Guest, peer.Player, peer.Player, peer.Owner, peer.Dedicated)}
 	cfg := mesh.Config{Name: p.name, World: r.world, Start: &start, NoHost: r.random.IntN(8) == 0, Spectator: r.random.IntN(10) == 0}
 	cfg.HoldInputs = r.random.IntN(8) == 0
+	cfg.SaveSecret = saveSecret
 	if len(r.stores) > 0 && r.random.IntN(2) == 0 {
 		p.store = pick(r, r.stores...)
 		cfg.Store = p.store

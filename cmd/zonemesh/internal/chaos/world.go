@@ -92,5 +92,8 @@ func (r *run) newWorld() (*world.World, error) {
 		spec.Entities = append(spec.Entities, world.Entity{ID: "score", Class: "counter", Zone: "everywhere"})
 		r.counters["score"] = &books{}
 	}
+	for i := range spec.Zones {
+		spec.Zones[i].Signed = r.isSigned
+	}
 	return world.New(spec)
 }

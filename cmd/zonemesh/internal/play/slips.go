@@ -98,7 +98,7 @@ func (g Game) misspeltClasses(w *world.World, others []otherObject) (warnings []
 
 var (
 	mapProperties  = []string{"metres_per_tile", "margin"}
-	zoneProperties = []string{"rate", "capacity", "dedicated"}
+	zoneProperties = []string{"rate", "capacity", "dedicated", "signed"}
 )
 
 func misspeltProperties(whole *tiled.Map) []string {

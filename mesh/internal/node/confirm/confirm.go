@@ -143,7 +143,7 @@ func (c *Confirm) Review() {
 	st := c.st
 	c.roomHasStore = c.roomHasStore || st.StoreRoot() == stamps.Rooted || st.Signaler.Claims.OwnerSaves || len(st.Keepers()) > 0
 	for _, z := range c.zones.Values() {
-		z.LedgerNeedsStore = c.roomHasStore || st.IsPrivate(z.Index) || z.log().Tip().Stored
+		z.LedgerNeedsStore = c.roomHasStore || st.IsPrivate(z.Index) || z.log().Tip().Stored || st.World.Zone(z.Index).Signed
 		c.reviewFellows(z)
 		switch {
 		case z.Replica.IsLedgerIdle():

@@ -51,7 +51,7 @@ func (c *Confirm) keeper(z *visit) peer.ID {
 		keepers = append(keepers, st.Self)
 	}
 	for _, listed := range st.Keepers() {
-		if p := st.Peers.Get(listed.Peer); p != nil && state.MayKeep(p.Role) && p.HasPresence && !p.Suspected {
+		if p := st.Peers.Get(listed.Peer); p != nil && state.MayKeep(p.Role) && st.MayStore(z.Index, p.Role) && p.HasPresence && !p.Suspected {
 			keepers = append(keepers, p.Info)
 		}
 	}
@@ -75,6 +75,8 @@ func (c *Confirm) storeHindrance(z *visit) string {
 	switch {
 	case !c.keeper(z).IsZero():
 		return z.term.deposit.failure
+	case c.st.World.Zone(z.Index).Signed:
+		return "a signed zone confirms only through the store of a dedicated peer"
 	case c.isReadOnly:
 		return "the host may not write the room's save, and its owner is out of reach"
 	}

@@ -84,7 +84,8 @@ func (c *Confirm) recover(z *visit) {
 	t, log := z.term, z.log()
 	own := &promise{ballot: log.Accepted, tail: log.Tail}
 	best := own
-	if !log.Confirmed.Stored {
+	// A signed zone has never been confirmed by its members, whose promises could be made up.
+	if !log.Confirmed.Stored && !c.st.World.Zone(z.Index).Signed {
 		hasPromised := func(id peer.ID) bool {
 			f := t.followers.Get(id)
 			return f != nil && f.promise != nil && f.promise.after == log.Confirmed.Version

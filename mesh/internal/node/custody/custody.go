@@ -118,7 +118,7 @@ func (c *Custody) Handle(e state.Event) {
 }
 
 func (c *Custody) hasStoreFor(z zone.Index) bool {
-	return c.st.IsPrivate(z) || c.st.StoreRoot() == stamps.Rooted
+	return c.st.IsPrivate(z) || c.st.StoreRootOf(z) == stamps.Rooted
 }
 
 func (c *Custody) place(z zone.Index) state.LedgerPlace {
@@ -204,7 +204,7 @@ func (c *Custody) mayDeposit(from peer.Info, z zone.Index) bool {
 	}
 	p := c.st.Peers.Get(from.ID)
 	mayHost := from.Role == peer.Dedicated || !c.st.World.Zone(z).Dedicated
-	return c.st.IsKeeper() && p != nil && p.IsMember(z) && mayHost
+	return c.st.IsKeeper() && c.st.MayStore(z, c.st.Self.Role) && p != nil && p.IsMember(z) && mayHost
 }
 
 func (c *Custody) receiveDeposit(from peer.Info, part *wire.Copy) {

@@ -122,6 +122,18 @@ func (el *Election) Review() {
 			z.Host, z.Heir = host, heir
 			el.st.ReviewNow()
 		}
+		el.noteReferee(z)
+	}
+}
+
+func (el *Election) noteReferee(z *state.Zone) {
+	self := el.st.Self.ID
+	switch {
+	case !el.st.World.Zone(z.Index).Dedicated:
+	case z.Host == self && z.Writing() && z.Firm, z.Host != self && !z.Host.IsZero():
+		z.Referee = z.Host
+	case z.Referee == self && !el.willing:
+		z.Referee = peer.ID{}
 	}
 }
 

@@ -56,7 +56,7 @@ func hasOpenEscrow(s *ledger.Snapshot, source string) bool {
 // mayDepart waits until the journey is likely to be quick, since inputs to the portable wait for its end.
 func (es *Escrows) mayDepart(z *depot, departure state.Departure) bool {
 	st, id := es.st, departure.Entity
-	isBarred := st.World.Zone(departure.To).Dedicated && st.Self.Role != peer.Dedicated
+	isBarred := st.World.Zone(departure.To).Dedicated && st.Self.Role != peer.Dedicated || !st.MayEnter(z.Index, departure.To)
 	if isBarred || st.Closing || !z.MayAddEntry() || !z.Firm || z.Contested || st.Now.Local < z.pausedUntil[id] {
 		return false
 	}

@@ -33,6 +33,10 @@ func (es *Escrows) receiveOffer(from peer.ID, m *wire.Offer) {
 	if z == nil || es.isFarFuture(max(m.Clock, m.MadeAt)) {
 		return
 	}
+	if es.st.World.Zone(m.Zone).Signed && es.st.Info(from).Role != peer.Dedicated {
+		es.st.Drop(stats.Forged)
+		return
+	}
 	z.received = slices.DeleteFunc(z.received, func(o offer) bool { return o.from == from && o.ID == m.ID })
 	if len(z.received) == maxOffers {
 		es.st.Drop(stats.Flood)

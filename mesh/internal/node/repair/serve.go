@@ -205,7 +205,7 @@ func (r *Repair) nextBatch(resp *response) (records []*entity.Record, rest []str
 	for rest = resp.unsent; len(rest) > 0 && room > 0; rest = rest[1:] {
 		if rec := held.Get(rest[0]); rec != nil {
 			records = append(records, rec)
-			room -= rec.Size()
+			room -= rec.Size() + r.st.SealOverhead(held.Zone)
 		}
 	}
 	return records, rest
@@ -220,7 +220,8 @@ func (r *Repair) sendBatch(resp *response) {
 	var records []*entity.Record
 	records, resp.unsent = r.nextBatch(resp)
 	if len(records) > 0 {
-		r.sendPart(resp, &wire.Records{Zone: resp.pull.Zone, Records: records})
+		seals := r.st.SealsFor(r.st.Peers.Get(resp.to), r.st.Held(resp.pull.Zone), records)
+		r.sendPart(resp, &wire.Records{Zone: resp.pull.Zone, Records: records, Seals: seals})
 	}
 }
 

@@ -265,7 +265,7 @@ func (r *Repair) pulled(from peer.ID, m *wire.Pulled) {
 		s.answeredAsOf = s.askedAt
 	}
 	s.isStale = s.isStale && s.isPending()
-	if s.isKeeper && state.MayKeep(r.st.Info(from).Role) {
+	if role := r.st.Info(from).Role; s.isKeeper && state.MayKeep(role) && r.st.MayStore(z.Index, role) {
 		z.KeeperRoot = max(z.KeeperRoot, m.Root)
 	}
 	z.download.best = max(z.download.best, s.worth)

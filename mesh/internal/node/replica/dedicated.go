@@ -7,10 +7,8 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/stats"
 )
 
-// Records aren't signed, so anywhere else a member could make one up. In a zone
-// that demands a dedicated host, and while one is at work, only dedicated peers
-// are believed; see [state.State.Trusts]. What another holds and the host doesn't, the host overrules,
-// which is what still brings all replicas to agree.
+// In a dedicated zone that isn't signed, a member who isn't believed may yet be honest; see [state.State.Trusts].
+// What it holds and the host doesn't, the host overrules, which is what still brings all replicas to agree.
 
 // maxDisputed limits the records that wait for that. Repair brings the rest again.
 const maxDisputed = 256

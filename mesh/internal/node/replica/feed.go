@@ -147,14 +147,20 @@ func (r *Replicas) flush(j *joined, f *feed) {
 
 func (r *Replicas) sendCommits(j *joined, f *feed, ids []string) {
 	m, size := &wire.Commits{Zone: j.Index}, 0
+	var sent []*entity.Record
 	for _, id := range ids {
 		rec, checksum := j.Replica.GetSummed(id)
 		if rec == nil {
 			continue // it has expired
 		}
 		if size >= wire.BatchBytes || len(m.Patches) == wire.MaxRecords {
+			m.Seals = r.st.SealsFor(f.to, j.Replica, sent)
 			r.st.Send(f.to.ID, m)
-			m, size = &wire.Commits{Zone: j.Index}, 0
+			m, size, sent = &wire.Commits{Zone: j.Index}, 0, nil
+		}
+		if overhead := r.st.SealOverhead(j.Index); overhead > 0 {
+			size += overhead
+			sent = append(sent, rec)
 		}
 		if edits, ok := editsTo(rec, f.bases[id]); ok {
 			m.Patches = append(m.Patches, wire.Patch{ID: id, Checksum: checksum, Edits: edits})
@@ -164,6 +170,7 @@ func (r *Replicas) sendCommits(j *joined, f *feed, ids []string) {
 			size += rec.Size()
 		}
 	}
+	m.Seals = r.st.SealsFor(f.to, j.Replica, sent)
 	m.Results, m.Fetched = f.results, f.fetched
 	if now := r.st.Now; j.Writing() && f.to.IsMember(j.Index) && now.Local >= f.checkpointAt+checkpointInterval {
 		m.Checkpoint = new(j.Replica.Checkpoint(now.Room + checkpointHorizon))
@@ -187,7 +194,7 @@ func (r *Replicas) sendWhole(j *joined, f *feed, ids []string) {
 			records = append(records, rec)
 		}
 	}
-	r.sendRecords(f.to, j.Index, records)
+	r.sendRecords(f.to, j.Replica, records)
 	for i := range f.results {
 		r.st.Send(f.to.ID, &f.results[i])
 	}

@@ -113,6 +113,9 @@ func (r *Replicas) enqueue(from peer.ID, in *wire.Input) {
 	case current == nil || current.number != in.Run: // the rest of a run that was turned away
 	case in.IsOutput() && from != r.st.Self.ID && r.st.Locate(in.Source) == in.Zone:
 		r.st.Drop(stats.Forged) // a zone's own outputs never cross a link
+	case in.IsOutput() && from != r.st.Self.ID && !r.mayHaveEmitted(from, in):
+		r.st.Drop(stats.Forged)
+		r.turnAway(j, from, in.Run) // an honest sender has just left the source's zone, and has inputs behind this
 	case in.Expires > r.st.Now.Room+farFuture:
 		r.st.Drop(stats.FarFuture)
 	case current.queued == maxQueued:
@@ -122,6 +125,11 @@ func (r *Replicas) enqueue(from peer.ID, in *wire.Input) {
 		current.queued++
 		j.queue = append(j.queue, queued{from: from, Input: in})
 	}
+}
+
+func (r *Replicas) mayHaveEmitted(from peer.ID, in *wire.Input) bool {
+	p := r.st.Peers.Get(from)
+	return p != nil && r.st.MayHaveEmitted(p, in)
 }
 
 // RunHandlers runs the inputs and outputs that are due in the zones that the

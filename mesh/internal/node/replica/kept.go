@@ -40,7 +40,7 @@ func (r *Replicas) open(z zone.Index) *joined {
 // remoteKeepers returns the linked keepers that aren't members of a zone.
 func (r *Replicas) remoteKeepers(z zone.Index) (keepers []*state.Peer) {
 	for _, listed := range r.st.Keepers() {
-		if p := r.st.Peers.Get(listed.Peer); p != nil && state.MayKeep(p.Role) && !p.IsMember(z) {
+		if p := r.st.Peers.Get(listed.Peer); p != nil && state.MayKeep(p.Role) && r.st.MayStore(z, p.Role) && !p.IsMember(z) {
 			keepers = append(keepers, p)
 		}
 	}

@@ -19,28 +19,32 @@ const farFuture = 24 * time.Hour
 func (r *Replicas) receiveRecords(from peer.Info, m *wire.Records) {
 	r.keepFor(from.ID, m.Zone)
 	if j := r.open(m.Zone); j != nil {
-		r.mergeAll(j, from, m.Records)
+		r.mergeAll(j, from, m.Records, m.Seals)
 	} else {
 		r.st.Drop(stats.NotShared)
 	}
 }
 
 // mergeAll takes each of a peer's records that beats the one held.
-func (r *Replicas) mergeAll(j *joined, from peer.Info, records []*entity.Record) {
-	trusted := r.st.Trusts(j.Zone, from)
+func (r *Replicas) mergeAll(j *joined, from peer.Info, records []*entity.Record, seals []*wire.Seal) {
+	isTrusted := r.st.Trusts(j.Zone, from)
+	evidence := r.st.Evidence(r.st.Peers.Get(from.ID), j.Index, seals)
 	var news []*entity.Record
 	for _, rec := range records {
-		switch {
-		case !r.isValid(j, rec) || r.isKept(j) && !j.isSaved(rec):
+		if !r.isValid(j, rec) || r.isKept(j) && !j.isSaved(rec) || !j.isTwin(rec) && !r.isNews(j, rec) {
+			continue
+		}
+		seal := evidence.SealOf(rec)
+		switch isBelieved := isTrusted || seal != nil; {
+		case !isBelieved && r.st.World.Zone(j.Index).Signed:
+			r.st.Drop(stats.Forged) // no honest peer holds it, so there is nothing to overrule
 		case j.isTwin(rec):
-			r.resolveTwins(j, rec, trusted)
-		case !r.isNews(j, rec):
-		case trusted:
-			if r.merge(j, state.Merged{Zone: j.Index, Record: rec}) {
-				news = append(news, rec)
-			}
-		default:
+			r.resolveTwins(j, rec, isTrusted)
+		case !isBelieved:
 			r.dispute(j, rec)
+		case r.merge(j, state.Merged{Zone: j.Index, Record: rec}):
+			j.Replica.SetSeal(rec.ID, seal)
+			news = append(news, rec)
 		}
 	}
 	if len(news) > 0 && from.ID != j.InStepWith {
@@ -59,7 +63,7 @@ func (r *Replicas) forwardToHost(j *joined, from peer.ID, news []*entity.Record)
 		return
 	}
 	news = slices.DeleteFunc(news, func(rec *entity.Record) bool { return rec.Stamp.Writer == host.ID })
-	r.sendRecords(host, j.Index, news)
+	r.sendRecords(host, j.Replica, news)
 }
 
 // restore merges records from the store. Those that win go to every member at

@@ -137,7 +137,7 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 	switch {
 	case j.exports[o.ID] == ended:
 		delete(j.exports, o.ID)
-	case target == zone.None || isExpired || r.st.IsPrivate(target) && target != j.Index:
+	case target == zone.None || isExpired || r.st.IsPrivate(target) && target != j.Index || !r.st.MayEnter(j.Index, target):
 		r.st.Drop(stats.Output)
 	case target == j.Index && (o.isTimer() || !j.isConfirmed(o.Target) && !j.Replica.IsInTransit(o.Target)):
 		if foundNoRoom := r.deliver(j, o.Target, in); foundNoRoom && r.waitForRoom(j, o.ID, o.Target) {

@@ -52,7 +52,7 @@ func (r *Replicas) receiveCommits(from *state.Peer, m *wire.Commits) {
 		return
 	}
 	patched, missed := r.applyPatches(j, m.Patches)
-	r.mergeAll(j, from.Info, append(m.Records, patched...))
+	r.mergeAll(j, from.Info, append(m.Records, patched...), m.Seals)
 
 	f := j.fetching[from.ID]
 	if f == nil && len(missed) == 0 {

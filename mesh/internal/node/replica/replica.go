@@ -118,6 +118,10 @@ func (r *Replicas) receive(from peer.Info, m wire.Message) {
 		if p := r.st.Peers.Get(from.ID); p != nil {
 			r.receiveCommits(p, m)
 		}
+	case *wire.Signer:
+		if p := r.st.Peers.Get(from.ID); p != nil && state.HasSignedZone(r.st.World) {
+			r.st.NoteSigner(p, &m.Ticket)
+		}
 	case *wire.Fetch:
 		if p := r.st.Peers.Get(from.ID); p != nil {
 			r.answerFetch(p, m)
@@ -181,16 +185,21 @@ func (r *Replicas) put(j *joined, rec *entity.Record) {
 	}
 }
 
-func (r *Replicas) sendRecords(to *state.Peer, z zone.Index, records []*entity.Record) {
-	batch := wire.Batch{Zone: z}
+func (r *Replicas) sendRecords(to *state.Peer, held *state.Replica, records []*entity.Record) {
+	batch := wire.Batch{Zone: held.Zone, Overhead: r.st.SealOverhead(held.Zone)}
+	send := func() {
+		m := batch.Take()
+		m.Seals = r.st.SealsFor(to, held, m.Records)
+		r.st.Send(to.ID, m)
+	}
 	for _, rec := range records {
 		if batch.Full() {
-			r.st.Send(to.ID, batch.Take())
+			send()
 		}
 		batch.Add(rec)
 	}
 	if !batch.Empty() {
-		r.st.Send(to.ID, batch.Take())
+		send()
 	}
 }
 

@@ -37,6 +37,9 @@ func (s *Saves) refresh(z *state.Zone) {
 		z.OwnRoot = s.st.StoreRoot() // all that it has is in its ledger
 		return
 	}
+	if !s.st.MayStore(z.Index, s.st.Self.Role) {
+		return
+	}
 	l := s.loads.Get(z.Index)
 	if l == nil || l.Zone != z {
 		l = &load{Zone: z}

@@ -183,7 +183,7 @@ func (s *Saves) noteUnsavable(id string) {
 // changed takes a record that the node has just written or merged.
 func (s *Saves) changed(z zone.Index, r *entity.Record) {
 	w := s.st.World
-	if isSaved := filing.ClassOf(w, r).Saved || filing.IsPortable(w, r); !isSaved || s.readOnly {
+	if isSaved := filing.ClassOf(w, r).Saved || filing.IsPortable(w, r); !isSaved || s.readOnly || !s.st.MayStore(z, s.st.Self.Role) {
 		return
 	}
 	filed := s.file(z, r)

@@ -132,7 +132,7 @@ func (s *Standing) Review() {
 		s.reviewUnheard(z)
 		s.reviewRoot(z)
 		s.reviewContest(z)
-		z.AwaitsAnswers = z.awaitsAnswers()
+		z.AwaitsAnswers = s.awaitsAnswers(z)
 		if z.Firm != wasFirm || z.Root != root {
 			s.st.ReviewNow()
 		}
@@ -140,8 +140,8 @@ func (s *Standing) Review() {
 	s.tellDissent()
 }
 
-func (z *standing) awaitsAnswers() bool {
-	isBetterRooted := func(p *state.Peer) bool { return p.In(z.Index).Root > z.Root }
+func (s *Standing) awaitsAnswers(z *standing) bool {
+	isBetterRooted := func(p *state.Peer) bool { return s.st.RootOf(p, z.Index) > z.Root }
 	return !z.Firm || len(z.Missing) > 0 || slices.ContainsFunc(z.Supporters, isBetterRooted)
 }
 
@@ -236,7 +236,7 @@ func (s *Standing) reviewRoot(z *standing) {
 		return
 	}
 	for _, p := range z.Supporters {
-		if root := p.In(z.Index).Root; root > z.Root && z.HasAnswer(p.ID) {
+		if root := s.st.RootOf(p, z.Index); root > z.Root && z.HasAnswer(p.ID) {
 			z.Root = root
 		}
 	}

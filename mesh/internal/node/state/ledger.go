@@ -184,19 +184,3 @@ func (s *State) isBuiltOn(next, held *entity.Record) bool {
 	}
 	return next != nil && next.Stamp.Compare(held.Stamp) >= 0 && !slices.ContainsFunc(held.Receipts, isMissing)
 }
-
-// Trusts reports whether a peer's word for a zone's records is taken. While a zone that
-// demands a dedicated host has one at work, or is only kept, no other peer's is.
-func (s *State) Trusts(z *Zone, from peer.Info) bool {
-	if !s.World.Zone(z.Index).Dedicated || from.Role == peer.Dedicated {
-		return true
-	}
-	return !z.hasWorkingHost() && s.Zones.Get(z.Index) == z
-}
-
-func (z *Zone) hasWorkingHost() bool {
-	if z.Hosting {
-		return z.Writing() && z.HasBeenFirm // until then it may be missing what the members hold
-	}
-	return !z.Host.IsZero()
-}

@@ -59,6 +59,8 @@ type Peer struct {
 	Profile      string
 	Capabilities wire.Capabilities // known by the time of its presence
 
+	signers signers
+
 	// Changed by standing.
 	Dissent []zone.Index // where it follows another host than this node
 

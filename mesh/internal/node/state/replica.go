@@ -48,6 +48,7 @@ type Replica struct {
 	world        *world.World
 	records      []*entity.Record // sorted by ID
 	checksums    []uint32         // of each
+	seals        map[string]*Seal // of those that have one, by ID
 	busy         []string
 	// tags holds the IDs of live spawned entities.
 	tags map[uint16]string
@@ -63,7 +64,7 @@ type Replica struct {
 
 // NewReplica returns one with no records.
 func NewReplica(w *world.World, z zone.Index) *Replica {
-	p := &Replica{Zone: z, world: w, tags: map[uint16]string{}, despawned: map[uint16]bool{}, expires: Never}
+	p := &Replica{Zone: z, world: w, tags: map[uint16]string{}, despawned: map[uint16]bool{}, seals: map[string]*Seal{}, expires: Never}
 	if HasLedgers(w) && w.Zone(z).Name != "" {
 		p.hasConfirmed = hasConfirmed(w, z)
 		p.Ledger = ledger.NewLog()
@@ -231,6 +232,7 @@ func (p *Replica) remove(id string) {
 // account adds a record to the totals and indexes, or with a sign of -1 takes it out.
 func (p *Replica) account(r *entity.Record, checksum uint32, sign int) {
 	p.version++
+	delete(p.seals, r.ID)
 	if !p.IsInLedger(r) {
 		p.toggleSums(r, checksum)
 	}

@@ -7,6 +7,7 @@ package state
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"time"
 
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
@@ -21,6 +22,8 @@ import (
 type State struct {
 	World *world.World
 	Store Store
+	// Key is the node's own.
+	Key ed25519.PrivateKey
 	// LevelName tells a generated world from the room's others, in the names of saves. It is "" for any other world.
 	LevelName string
 	// LevelBegan is the room time at which the room came from another level, or zero.

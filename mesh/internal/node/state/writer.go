@@ -102,6 +102,9 @@ func (w *Writer) destination(target string) (zone.Index, error) {
 	if z == zone.None {
 		return z, fmt.Errorf("there is no Confirmed entity %q to take a parcel", target)
 	}
+	if !w.st.MayEnter(w.replica.Zone, z) {
+		return z, fmt.Errorf("%q is in a signed zone, which takes parcels only from others like it", target)
+	}
 	// Parcels for players who never come back would fill the zone's escrow for good.
 	if w.st.IsPrivate(z) && len(w.st.HoldersOf(target, w.replica.Zone)) == 0 {
 		return z, fmt.Errorf("%q is in the store of a player who isn't here", target)

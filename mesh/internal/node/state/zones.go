@@ -21,9 +21,11 @@ type Zone struct {
 	Index zone.Index
 
 	// Changed by election.
-	Host      peer.ID // who ranks first, or nobody
-	Heir      peer.ID // who would next
-	Seniority uint64  // this node's; zero unless it is ready to host
+	Host peer.ID // who ranks first, or nobody
+	Heir peer.ID // who would next
+	// Referee is the last host of a dedicated zone, or nobody. This node counts once it has been firm, until it declines to host.
+	Referee   peer.ID
+	Seniority uint64 // this node's; zero unless it is ready to host
 
 	// Changed by standing.
 	Firm        bool // this node has a majority, or a host's word for one
@@ -128,7 +130,7 @@ func (z *Zone) Lease(now Time) time.Duration {
 // IsFirm reports whether an input that is sent to a zone now can be expected to
 // last, as far as this node can tell.
 func (s *State) IsFirm(z *Zone) bool {
-	awaitsOwnSave := s.StoreRoot() == stamps.Rooted && z.Root < stamps.Rooted
+	awaitsOwnSave := s.StoreRootOf(z.Index) == stamps.Rooted && z.Root < stamps.Rooted
 	if !z.Firm || awaitsOwnSave {
 		return false
 	}

@@ -10,9 +10,11 @@ const BatchBytes = 128 << 10
 
 // Batch gathers a zone's records into one message.
 type Batch struct {
-	Zone    zone.Index
-	records []*entity.Record
-	bytes   int
+	Zone zone.Index
+	// Overhead is what each record may add besides itself.
+	Overhead int
+	records  []*entity.Record
+	bytes    int
 }
 
 // Empty reports whether it has no record.
@@ -24,12 +26,12 @@ func (b *Batch) Full() bool { return b.bytes >= BatchBytes }
 // Add adds a record.
 func (b *Batch) Add(rec *entity.Record) {
 	b.records = append(b.records, rec)
-	b.bytes += rec.Size()
+	b.bytes += rec.Size() + b.Overhead
 }
 
 // Take returns the message, and empties the batch.
 func (b *Batch) Take() *Records {
 	m := &Records{Zone: b.Zone, Records: b.records}
-	*b = Batch{Zone: b.Zone}
+	*b = Batch{Zone: b.Zone, Overhead: b.Overhead}
 	return m
 }

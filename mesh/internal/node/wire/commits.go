@@ -13,8 +13,8 @@ const maxResults = 2 * entity.Window
 // Commits carries what has changed in a zone since the last, to a peer with
 // [TakesPatches], and then the results of that peer's inputs.
 //
-//	u16 Zone, flags (Fetched, and whether each of these follows: Records, Patches, Results, Checkpoint),
-//	count x record, count x Patch, count x (a Result without its Zone), time Horizon, u32 Sum
+//	u16 Zone, flags (Fetched, and whether each of these follows: Records, Patches, Results, Checkpoint, Seals),
+//	count x record, count x Patch, count x (a Result without its Zone), time Horizon, u32 Sum, count x Seal
 type Commits struct {
 	Zone zone.Index
 	// Fetched says that the records of the last Fetch are in this message, or were in those before it.
@@ -24,6 +24,8 @@ type Commits struct {
 	Patches    []Patch
 	Results    []Result
 	Checkpoint *Checkpoint
+	// Seals are those of the records, and of what the patches make.
+	Seals []*Seal
 }
 
 // Checkpoint is what the receiver's replica should sum to once it has taken the
@@ -38,7 +40,7 @@ func (*Commits) kind() kind { return kindCommits }
 
 func (m *Commits) write(w *writer) {
 	w.zone(m.Zone)
-	w.flags(m.Fetched, len(m.Records) > 0, len(m.Patches) > 0, len(m.Results) > 0, m.Checkpoint != nil)
+	w.flags(m.Fetched, len(m.Records) > 0, len(m.Patches) > 0, len(m.Results) > 0, m.Checkpoint != nil, len(m.Seals) > 0)
 	if len(m.Records) > 0 {
 		w.records(m.Records)
 	}
@@ -60,12 +62,13 @@ func (m *Commits) write(w *writer) {
 		w.time(c.Horizon)
 		w.u32(c.Sum)
 	}
+	w.seals(m.Seals)
 }
 
 func (m *Commits) read(r *reader) {
 	m.Zone = r.zone()
-	var hasRecords, hasPatches, hasResults, hasCheckpoint bool
-	r.flags(&m.Fetched, &hasRecords, &hasPatches, &hasResults, &hasCheckpoint)
+	var hasRecords, hasPatches, hasResults, hasCheckpoint, hasSeals bool
+	r.flags(&m.Fetched, &hasRecords, &hasPatches, &hasResults, &hasCheckpoint, &hasSeals)
 	if hasRecords {
 		m.Records = r.records()
 	}
@@ -81,6 +84,9 @@ func (m *Commits) read(r *reader) {
 	}
 	if hasCheckpoint {
 		m.Checkpoint = &Checkpoint{Horizon: r.time(), Sum: r.u32()}
+	}
+	if hasSeals {
+		m.Seals = r.seals()
 	}
 }
 

@@ -47,6 +47,7 @@ const (
 	kindOffer
 	kindVerdict
 	kindPlaces
+	kindSigner
 )
 
 // Append appends m to b.
@@ -125,6 +126,8 @@ func Decode(b []byte) (Message, error) {
 		m = &Verdict{}
 	case kindPlaces:
 		m = &Places{}
+	case kindSigner:
+		m = &Signer{}
 	case kindPart, kindLastPart:
 		return nil, ErrMalformed // parts don't nest
 	default:

@@ -120,10 +120,11 @@ func (m *Pulled) read(r *reader) {
 
 // Records carries records for the receiver to merge by stamp.
 //
-//	u16 Zone, count, count x record
+//	u16 Zone, count, count x record, and in a signed zone count x Seal
 type Records struct {
 	Zone    zone.Index
 	Records []*entity.Record
+	Seals   []*Seal
 }
 
 func (*Records) kind() kind { return kindRecords }
@@ -131,11 +132,15 @@ func (*Records) kind() kind { return kindRecords }
 func (m *Records) write(w *writer) {
 	w.zone(m.Zone)
 	w.records(m.Records)
+	w.seals(m.Seals)
 }
 
 func (m *Records) read(r *reader) {
 	m.Zone = r.zone()
 	m.Records = r.records()
+	if len(r.rest) > 0 {
+		m.Seals = r.seals()
+	}
 }
 
 func (w *writer) records(records []*entity.Record) {

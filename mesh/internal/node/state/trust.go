@@ -1,0 +1,101 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
+)
+
+// This file says whose word counts in a zone that demands a dedicated host, which is its referee.
+
+// Trusts reports whether a peer's word for a zone's records is taken without a seal.
+//
+// In a signed zone only a dedicated peer's ever is. In another dedicated zone a member's is too while
+// the referee is gone or has yet to catch up, since the members then hold the only copy.
+func (s *State) Trusts(z *Zone, from peer.Info) bool {
+	described := s.World.Zone(z.Index)
+	switch isOnlyKept := s.Zones.Get(z.Index) != z; {
+	case !described.Dedicated || from.Role == peer.Dedicated:
+		return true
+	case described.Signed || isOnlyKept:
+		return false
+	case z.Hosting && !z.HasBeenFirm:
+		return true
+	case z.Host == s.Self.ID || z.Host.IsZero():
+		return !s.isRefereeAround(z)
+	}
+	return false
+}
+
+// isRefereeAround reports whether a referee who holds the zone's state is still in it, though it may be stalled.
+func (s *State) isRefereeAround(z *Zone) bool {
+	switch {
+	case z.Referee == s.Self.ID:
+		return true
+	case z.Referee.IsZero() && s.Self.Role != peer.Dedicated:
+		return slices.ContainsFunc(s.Members(z.Index), func(p *Peer) bool { return p.Role == peer.Dedicated })
+	}
+	p := s.Peers.Get(z.Referee)
+	return p != nil && p.IsMember(z.Index) || slices.Contains(s.Listing(z.Index).Members, z.Referee)
+}
+
+// MayStore reports whether a zone is loaded from, and saved in, the store of a peer of some role.
+func (s *State) MayStore(z zone.Index, role peer.Role) bool {
+	return role == peer.Dedicated || !s.World.Zone(z).Signed
+}
+
+// StoreRootOf is [State.StoreRoot] for one zone.
+func (s *State) StoreRootOf(z zone.Index) stamps.Root {
+	if !s.MayStore(z, s.Self.Role) {
+		return stamps.Unrooted
+	}
+	return s.StoreRoot()
+}
+
+// RootOf returns how far a member says that a zone is rooted, as far as that is believed.
+func (s *State) RootOf(p *Peer, z zone.Index) stamps.Root {
+	if !s.MayStore(z, p.Role) {
+		return stamps.Unrooted
+	}
+	return p.In(z).Root
+}
+
+// MayEnter reports whether outputs, parcels and portables may go from one zone to another.
+// A referee who hosts an unsigned zone can't vouch for what its members have put there.
+func (s *State) MayEnter(from, to zone.Index) bool {
+	return !s.World.Zone(to).Signed || s.World.Zone(from).Signed
+}
+
+// MayHaveEmitted reports whether a peer can be the host of the entity that an output names as its source.
+func (s *State) MayHaveEmitted(from *Peer, in *wire.Input) bool {
+	target := s.World.Zone(in.Zone)
+	if !target.Dedicated || from.Role == peer.Dedicated {
+		return true
+	}
+	if target.Signed {
+		return false
+	}
+	source := s.World.Entity(in.Source)
+	if source == nil && !entity.Spawned(in.Source) || source != nil && !mayEmit(source, in) {
+		return false
+	}
+	mayHost := func(z zone.Index) bool { return from.IsMember(z) && !s.World.Zone(z).Dedicated }
+	isPortable := source != nil && source.Portable || source == nil && s.World.HasPortables()
+	if z := s.Route(in.Source); z != zone.None && !isPortable {
+		return mayHost(z) || s.IsPrivate(z)
+	}
+	// A portable may be anywhere, and so may what the first release has spawned.
+	return slices.ContainsFunc(from.Zones, func(m wire.Membership) bool { return mayHost(m.Zone) })
+}
+
+// mayEmit holds a built-in class to its connections. The handlers of a game's own can send anything.
+func mayEmit(source *entity.Def, in *wire.Input) bool {
+	isBuiltin := slices.ContainsFunc(entity.Builtin(), func(c *entity.Class) bool { return c.Name == source.Class.Name })
+	return !isBuiltin || slices.ContainsFunc(source.Connections, func(c entity.Connection) bool {
+		return c.Target == in.Entity && c.Input == in.Name
+	})
+}

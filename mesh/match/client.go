@@ -1,0 +1,240 @@
+package match
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/motion"
+)
+
+const (
+	// hostTimeout is how long a host may be silent before it counts as lost.
+	hostTimeout = 8 * time.Second
+	// heartbeat is the time between packets that only acknowledge snapshots, and between calls for a host.
+	heartbeat = 100 * time.Millisecond
+	// maxQueued limits the commands that wait for a tick of their own.
+	maxQueued = 32
+	// copies is how many packets a new command causes. After those it rides on the heartbeat until it is obeyed.
+	copies = 3
+)
+
+// Client is a viewer's side of a match. A peer that is the [Host] can have one too.
+type Client[A State, C comparable, T State] struct {
+	timing
+	rules       Rules[A, C, T]
+	session     *mesh.Session
+	isDedicated bool
+
+	// host is the first that it heard from. No other ever takes its place.
+	host peer.ID
+	// These are room times.
+	now, heardAt, calledAt time.Duration
+	notice                 string
+
+	// queued waits for ticks. A held command stays in it, alone.
+	queued []order[C]
+	// last is the newest order, and copiesLeft the packets that are yet to be sent for it.
+	last       order[C]
+	copiesLeft int
+	sentAt     tick
+
+	inbox      inbox
+	pace       pace
+	prediction prediction[A, C]
+	playback   playback
+}
+
+// NewClient returns one that joins the match. The session is best a spectator's, so that it sends no position of its own.
+func NewClient[A State, C comparable, T State](s *mesh.Session, r Rules[A, C, T]) (*Client[A, C, T], error) {
+	if err := r.check(s); err != nil {
+		return nil, err
+	}
+	t, w := r.timing(), s.World()
+	return &Client[A, C, T]{
+		timing:      t,
+		rules:       r,
+		session:     s,
+		isDedicated: w.Zone(w.Index(r.Zone)).Dedicated,
+		inbox:       inbox{timing: t},
+		pace:        pace{timing: t},
+		prediction:  prediction[A, C]{timing: t, step: r.Step, isHeld: r.Held, snap: r.Snap},
+		playback:    playback{timing: t},
+	}, nil
+}
+
+// Order gives the avatar a command. It fails if that can't be encoded.
+//
+// If commands are held, this replaces the last from the next tick on. Otherwise it takes the next tick that has
+// none, and fails if 32 are waiting. The zero command is then ignored, as is any while there is no avatar.
+func (c *Client[A, C, T]) Order(command C) error {
+	var none C
+	if !c.rules.Held && (command == none || !c.prediction.isSteering) {
+		return nil
+	}
+	encoded, err := encode(command, maxCommand)
+	if err != nil {
+		return fmt.Errorf("match: %w", err)
+	}
+	// The prediction must have what the host will, though the encoding may round.
+	command, isDecoded := decode[C](encoded)
+	switch {
+	case !isDecoded:
+		return fmt.Errorf("match: a %T can't read its own encoding", command)
+	case c.rules.Held:
+		c.queued = c.queued[:0]
+	case len(c.queued) == maxQueued:
+		return errors.New("match: too many commands are waiting for a tick")
+	}
+	c.queued = append(c.queued, order[C]{command: command, encoded: encoded})
+	return nil
+}
+
+// Update takes the events of the session's Update, in every frame.
+func (c *Client[A, C, T]) Update(events []mesh.Event) {
+	if c.session.Now().IsZero() {
+		return
+	}
+	now := time.Duration(c.session.Now().UnixNano())
+	c.prediction.ease(now - c.now)
+	c.now = now
+	for _, event := range events {
+		switch event := event.(type) {
+		case mesh.Message:
+			c.hear(event)
+		case mesh.Resync:
+			_ = c.session.Send(mesh.ToPeer(c.host), noticeTopic, nil) // a new link brings it anyway
+		}
+	}
+	c.playback.advance(now)
+	if c.inbox.newest() == nil {
+		c.callHost()
+		return
+	}
+	for range c.pace.due(c.tickAt(now)) {
+		c.runTick(c.pace.next())
+	}
+	c.sendIfDue()
+}
+
+// callHost asks for the first snapshot. Whoever runs no match ignores that.
+func (c *Client[A, C, T]) callHost() {
+	if c.now-c.calledAt < heartbeat {
+		return
+	}
+	c.calledAt = c.now
+	targets := []mesh.Target{mesh.ToZone(c.rules.Zone), mesh.ToPeer(c.session.Self().ID)}
+	if c.isDedicated {
+		targets = []mesh.Target{mesh.ToHost(c.rules.Zone)}
+	}
+	for _, to := range targets {
+		_ = c.session.SendUnreliable(to, commandTopic, nil) // it is sent again
+	}
+}
+
+func (c *Client[A, C, T]) hear(m mesh.Message) {
+	if m.Topic != noticeTopic && m.Topic != snapshotTopic || m.Topic == noticeTopic && len(m.Data) == 0 {
+		return
+	}
+	if c.host.IsZero() && (!c.isDedicated || m.From.Role == peer.Dedicated) {
+		c.host = m.From.ID
+	}
+	switch {
+	case m.From.ID != c.host:
+	case m.Topic == noticeTopic:
+		c.notice = string(m.Data[1:])
+	case c.inbox.take(m.Data, c.tickAt(c.now)):
+		c.takeSnapshot(c.inbox.newest())
+	}
+}
+
+func (c *Client[A, C, T]) takeSnapshot(s *snapshot) {
+	if c.heardAt == 0 {
+		c.pace.start(s.at, c.tickAt(c.now))
+	}
+	c.heardAt = c.now
+	c.pace.learn(s.receipt())
+	c.playback.arrived(s.at, c.now)
+	c.prediction.reconcile(s, c.pace.now)
+}
+
+func (c *Client[A, C, T]) runTick(now tick) {
+	if len(c.queued) == 0 {
+		var none C
+		c.prediction.run(none)
+		return
+	}
+	o := c.queued[0]
+	o.number = now
+	if !c.rules.Held {
+		c.queued = c.queued[1:]
+	}
+	// A held command is given again now and then, since a host lets go of it during an outage.
+	isStillInForce := c.rules.Held && o.encoded == c.last.encoded && now-c.last.number < c.second/2
+	if !isStillInForce {
+		c.last, c.copiesLeft = o, copies
+		c.prediction.note(o)
+	}
+	c.prediction.run(o.command)
+}
+
+// sendIfDue keeps packets few, since their headers cost many times what they carry.
+func (c *Client[A, C, T]) sendIfDue() {
+	interval := max(c.tickAt(heartbeat), c.commandEvery)
+	if c.copiesLeft > 0 && len(c.prediction.unobeyed) > 0 {
+		interval = c.commandEvery
+	}
+	now := c.pace.now
+	if now-c.sentAt < interval {
+		return
+	}
+	c.sentAt, c.copiesLeft = now, max(c.copiesLeft-1, 0)
+	viewLag := now - c.tickAt(c.playback.shown+c.tickLength/2)
+	p := packet[C]{
+		sent:    now,
+		acked:   c.inbox.newest().at,
+		viewLag: uint8(min(max(viewLag+1, 0), math.MaxUint8)), // a command is given in the frame before its tick
+		orders:  c.prediction.unobeyed,
+	}
+	_ = c.session.SendUnreliable(mesh.ToPeer(c.host), commandTopic, p.append(nil)) // the link may be down
+}
+
+// Avatar returns the predicted one and where to draw it, if the viewer steers one.
+func (c *Client[A, C, T]) Avatar() (state A, pos motion.Vec, isSteering bool) {
+	if !c.prediction.isSteering {
+		return state, pos, false
+	}
+	share := float64(c.now%c.tickLength) / float64(c.tickLength)
+	return c.prediction.state, c.prediction.position(share), true
+}
+
+// Notice returns the game's, or "" before the first.
+func (c *Client[A, C, T]) Notice() string { return c.notice }
+
+// Lost reports whether the host has left, or been silent for 8 s. From here
+// that looks the same as an outage of the viewer's own, which may end.
+func (c *Client[A, C, T]) Lost() bool {
+	silence := c.now - c.heardAt
+	hasLeft := silence > hostTimeout/4 && !isMember(c.session, c.rules.Zone, c.host)
+	return c.heardAt != 0 && (silence > hostTimeout || hasLeft)
+}
+
+// Stats is how a client fares.
+type Stats struct {
+	// Corrections counts the snapshots that have proved a prediction wrong.
+	Corrections int
+	// SnapshotBytes is what the newest one took, and FullBytes what it would have without delta coding.
+	SnapshotBytes, FullBytes int
+}
+
+// Stats returns the figures so far.
+func (c *Client[A, C, T]) Stats() Stats {
+	stats := Stats{Corrections: c.prediction.corrections, SnapshotBytes: c.inbox.coded}
+	if s := c.inbox.newest(); s != nil {
+		stats.FullBytes = len(appendDelta(nil, nil, s.items))
+	}
+	return stats
+}
