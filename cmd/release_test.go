@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -102,6 +103,40 @@ func TestOldAndNewPeersShareARoomAndOutliveItsHosts(t *testing.T) {
 				playMixedRoom(t, signaler.signaler(t), host)
 			})
 		}
+	}
+}
+
+func TestOldAndNewPeersShareADedicatedZone(t *testing.T) {
+	tmx, err := os.ReadFile(threeZones)
+	must(t, err)
+	const hall = `name="hall" type="zone" x="0" y="0" width="640" height="640"`
+	dedicated := strings.Replace(string(tmx), hall+"/>", hall+`><properties><property name="dedicated" value="true"/></properties></object>`, 1)
+	file := filepath.Join(t.TempDir(), "dedicated.tmx")
+	must(t, os.WriteFile(file, []byte(dedicated), 0o600))
+	for _, host := range []version{released, current} {
+		t.Run(fmt.Sprintf("%v referee", host), func(t *testing.T) {
+			t.Parallel()
+			const token = "a token that is long enough to be believed"
+			signaler := start(t, command(t, []string{"ZONEMESH_DEDICATED_TOKEN=" + token}, "signaler", "--listen", "127.0.0.1:0"))
+			url := signaler.await(`ws://127\.0\.0\.1:\d+`)[0]
+			players := []bot{released.bot(t, url, "ada", "--map", file), current.bot(t, url, "bo", "--map", file)}
+			if got := players[0].state().Host; got != "" {
+				t.Errorf("%q hosts a dedicated zone", got)
+			}
+			sent := 0
+			for _, name := range []string{"referee", "successor"} {
+				referee := host.bot(t, url, name, "--map", file, "--token", token)
+				for _, b := range players {
+					b.until(name+" to host", func(s botState) bool { return s.Host == name })
+					b.does("rings Add -1")
+					sent++
+				}
+				for _, b := range append(players, referee) {
+					b.until("each input to count once", func(s botState) bool { return s.has("rings", "value", strconv.Itoa(-sent)) })
+				}
+				referee.kill()
+			}
+		})
 	}
 }
 

@@ -48,6 +48,7 @@ const (
 	kindVerdict
 	kindPlaces
 	kindSigner
+	kindSealedRecords
 )
 
 // Append appends m to b.
@@ -126,6 +127,8 @@ func Decode(b []byte) (Message, error) {
 		m = &Verdict{}
 	case kindPlaces:
 		m = &Places{}
+	case kindSealedRecords:
+		m = &Records{Seals: []*Seal{}}
 	case kindSigner:
 		m = &Signer{}
 	case kindPart, kindLastPart:
@@ -145,7 +148,7 @@ func IsGame(b []byte) bool { return len(b) > 0 && kind(b[0]) == kindGame }
 
 // IsRecords reports whether an encoded control message carries records, or changes to them.
 func IsRecords(b []byte) bool {
-	return len(b) > 0 && slices.Contains([]kind{kindRecords, kindCommits, kindPropose, kindCopy}, kind(b[0]))
+	return len(b) > 0 && slices.Contains([]kind{kindRecords, kindSealedRecords, kindCommits, kindPropose, kindCopy}, kind(b[0]))
 }
 
 // IsUnfinished reports whether a chunk has more of its message to follow it.

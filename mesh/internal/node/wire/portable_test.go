@@ -7,6 +7,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/portable"
+	"github.com/zonemesh/zonemesh/internal/ticket"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/motion"
 )
@@ -25,6 +26,8 @@ func portableMessages() map[string]Message {
 		"moved":   &Result{Zone: 1, Run: 2, ID: entity.InputID{Seq: 9}, Status: Moved},
 		"journey": &Offer{Zone: 1, ID: 9, Clock: 7, MadeAt: 3, Source: "a", Target: "a", Traveller: stub()},
 		"places":  &Places{Zone: 1, IsFinal: true, Frames: "\xbe\xef"},
+		"sealed":  &Records{Zone: 1, Seals: []*Seal{{Signer: peer.ID{0xaa}, Hashes: []RecordHash{{0xcc}}, Signature: [64]byte{0xdd}}}},
+		"signer":  &Signer{Ticket: ticket.Ticket{Claims: []byte("{}")}},
 	}
 }
 

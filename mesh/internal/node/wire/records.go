@@ -120,14 +120,19 @@ func (m *Pulled) read(r *reader) {
 
 // Records carries records for the receiver to merge by stamp.
 //
-//	u16 Zone, count, count x record, and in a signed zone count x Seal
+//	u16 Zone, count, count x record, and under a type of its own count x Seal
 type Records struct {
 	Zone    zone.Index
 	Records []*entity.Record
 	Seals   []*Seal
 }
 
-func (*Records) kind() kind { return kindRecords }
+func (m *Records) kind() kind {
+	if len(m.Seals) > 0 {
+		return kindSealedRecords
+	}
+	return kindRecords
+}
 
 func (m *Records) write(w *writer) {
 	w.zone(m.Zone)
@@ -138,7 +143,7 @@ func (m *Records) write(w *writer) {
 func (m *Records) read(r *reader) {
 	m.Zone = r.zone()
 	m.Records = r.records()
-	if len(r.rest) > 0 {
+	if m.Seals != nil {
 		m.Seals = r.seals()
 	}
 }
