@@ -100,7 +100,7 @@ func (f *field) join(at motion.Vec) *player {
 	p.Peer, err = f.Join(mesh.Config{World: f.world, Start: &at}, func(s *mesh.Session) {
 		p.state.Pos = p.state.Pos.Add(p.state.Vel.Scale(frame.Seconds()))
 		_ = s.Move(p.state) // it may have ended
-		seen, rulings := p.Fight.Update(s.Update())
+		seen, rulings := p.Update(s.Update())
 		f.seen += len(seen)
 		f.rulings = append(f.rulings, rulings...)
 		p.each()
@@ -328,7 +328,8 @@ func TestARayIsShownAsFarAsTheWall(t *testing.T) {
 	f.place(f.target, xy(3, 35))
 	f.shooter.Fire(rifle, f.shooter.eyes(), xy(0, 1))
 	var end motion.Vec
-	for _, end = range f.shooter.Shots() {
+	for _, at := range f.shooter.Shots() {
+		end = at
 	}
 	if got := f.verdict(); got != "" || math.Abs(end.Y-wallY) > 0.02 {
 		t.Errorf("it ends at %v, with the verdict %q", end, got)

@@ -146,7 +146,8 @@ func readDelta(b []byte, base []item) (items []item, isSound bool) {
 
 func (r *reader) change(old string) (data string, stays bool) {
 	const fullMask = 1<<len(words{}) - 1
-	length, mask := len(old), uint64(0)
+	var mask uint64
+	length := len(old)
 	switch kind := r.uvarint(changed + fullMask); kind {
 	case gone:
 		return "", false

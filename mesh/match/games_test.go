@@ -48,7 +48,7 @@ func gather[A match.State, C comparable, T match.State](t *testing.T, sim *mesht
 			if host != nil {
 				must(t, host.Update(events))
 			}
-			s.Client.Update(events)
+			s.Update(events)
 			s.each()
 		})
 		must(t, err)

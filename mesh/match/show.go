@@ -48,7 +48,7 @@ func (h *Host[A, C, T]) notify(v *viewer[A, C]) error {
 func (h *Host[A, C, T]) show(v *viewer[A, C]) error {
 	own, ownErr := h.ownItems(v)
 	things, viewErr := h.view(v)
-	items := append(own, things...)
+	items := slices.Concat(own, things)
 	base := v.sent.find(v.acked)
 	if base == nil || h.now-base.at > math.MaxUint8 {
 		base = &snapshot{at: h.now}
