@@ -37,6 +37,8 @@ type zoneView struct {
 	// confirmed is its ledger's, or nil.
 	confirmed *ledger.Snapshot
 	synced    bool
+	// lacksLedger says that it is signed, and that no referee has been there to bring its Confirmed entities.
+	lacksLedger bool
 	// caughtUp says that it has been synced since it was entered.
 	caughtUp bool
 	host     peer.Info
@@ -80,6 +82,7 @@ func (v *view) updateZones(f session.Frame) {
 			v.emit(Synced{Zone: v.zoneName(z.Index)})
 		}
 		zv.synced = z.Synced
+		zv.lacksLedger = v.world.Zone(z.Index).Signed && z.Host.IsZero() && z.Replica.LedgerVersion() == ledger.Version{}
 	}
 }
 
@@ -249,6 +252,10 @@ func (v *view) isSynced(name string) bool {
 	return zv != nil && zv.synced
 }
 
+func (v *view) awaitsReferee(d *entity.Def) bool {
+	return d.Class.Confirmed && v.zoneNamed(d.Zone).lacksLedger
+}
+
 func (v *view) entity(id string) Entity {
 	var e entityView
 	if known := v.entities[id]; known != nil {
@@ -266,7 +273,7 @@ func (v *view) entity(id string) Entity {
 		Size:     e.def.Size,
 		Values:   e.def.Values(e.record),
 		Exists:   e.record == nil || !e.record.Gone,
-		Synced:   v.isSynced(e.def.Zone) && (!e.def.Portable || e.entry != nil),
+		Synced:   v.isSynced(e.def.Zone) && (!e.def.Portable || e.entry != nil) && !v.awaitsReferee(e.def),
 		Unsaved:  v.unsaved[cmp.Or(e.filedAs, id)],
 		Parent:   e.parent,
 		Portable: e.def.Portable,

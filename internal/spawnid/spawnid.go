@@ -26,3 +26,6 @@ func IsOf(id, zone string) bool {
 	hash, err := strconv.ParseUint(id[zoneAt:], 16, 32)
 	return err == nil && uint32(hash) == crc32.ChecksumIEEE([]byte(zone))
 }
+
+// EndsIn is IsOf for an ID that may have a prefix, as those have under which a store files a zone's own notes.
+func EndsIn(id, zone string) bool { return IsOf(id[max(len(id)-zoneAt-8, 0):], zone) }

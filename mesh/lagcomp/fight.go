@@ -26,7 +26,9 @@ type Fight struct {
 	interval time.Duration
 	metre    float64
 
-	now     time.Time
+	now time.Time
+	// hitch is how much longer than usual this frame's messages may have waited for it.
+	hitch   time.Duration
 	firedAt []time.Time // by weapon
 	flying  []*flying
 	outbox  []outgoing
@@ -68,10 +70,12 @@ func New(s *mesh.Session, rules Rules) (*Fight, error) {
 
 // Update takes the events of the session's Update, in every frame.
 //
-// It returns the hits that this player has just seen, which are only for show, and on the
-// host its rulings. Act on those that are Accepted. A shooter isn't told of them: a failed claim is a miss.
-func (f *Fight) Update(events []mesh.Event) (seen []Claim, rulings []Ruling) {
+// It returns this player's shots that have just ended, with whatever each hit on this screen. Those are only for show.
+// On the host it also returns its rulings. Act on those that are Accepted. A shooter isn't told of them: a failed claim is a miss.
+func (f *Fight) Update(events []mesh.Event) (ended []Claim, rulings []Ruling) {
+	lastFrame := f.now
 	f.now = f.session.Now()
+	f.hitch = min(max(f.now.Sub(lastFrame)-2*frameWait, 0), maxHitch)
 	f.keepBench()
 	for _, event := range events {
 		if m, isMessage := event.(mesh.Message); isMessage {
@@ -88,9 +92,9 @@ func (f *Fight) Update(events []mesh.Event) (seen []Claim, rulings []Ruling) {
 		f.record()
 		f.judgeDue()
 	}
-	seen, rulings = f.claims, f.rulings
+	ended, rulings = f.claims, f.rulings
 	f.claims, f.rulings = nil, nil
-	return seen, rulings
+	return ended, rulings
 }
 
 func (f *Fight) receive(m mesh.Message) {
@@ -126,7 +130,18 @@ func (f *Fight) Fire(weapon int, origin, direction motion.Vec) bool {
 // Claim tells the host of a hit, as the fight does itself for each that it sees.
 // It is for a game that finds hits with its own physics, and for tests of cheating.
 func (f *Fight) Claim(c Claim) {
+	if c.Weapon < 0 || c.Weapon >= maxWeapons {
+		c.Distance = -1 // the host is to find it malformed, and not take it for another weapon's
+	}
 	f.outbox = append(f.outbox, outgoing{data: f.encode(c), left: copies})
+}
+
+// Position returns where in the world the shot of a claim was. It is zero if there is no such weapon.
+func (f *Fight) Position(c Claim) motion.Vec {
+	if c.Weapon < 0 || c.Weapon >= len(f.rules.Weapons) {
+		return motion.Vec{}
+	}
+	return f.rules.position(c.Shot, c.Distance)
 }
 
 func (f *Fight) sendClaims() {
@@ -155,13 +170,13 @@ func (f *Fight) isHere(t Target) bool {
 	return e.Exists && f.covers(e.Zone)
 }
 
-// veto returns "" if a shooter may hit a target just now.
-func (f *Fight) veto(shooter peer.ID, t Target) Verdict {
+// veto returns "" if a shot may hit a target just now.
+func (f *Fight) veto(s Shot, t Target) Verdict {
 	switch {
-	case !f.isPlayerHere(shooter) || !f.isHere(t):
+	case !f.isPlayerHere(s.Shooter) || !f.isHere(t):
 		return Absent
 	case f.rules.Veto != nil:
-		return f.rules.Veto(shooter, t)
+		return f.rules.Veto(s, t)
 	}
 	return ""
 }

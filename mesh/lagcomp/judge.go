@@ -21,6 +21,8 @@ const (
 	stride = 400 * time.Millisecond
 	// toleranceMetres is what is forgiven, for smoothing and rounding.
 	toleranceMetres = 0.1
+	// maxHitch limits what is allowed for a frame of the host's own that came late.
+	maxHitch = 500 * time.Millisecond
 	// maxClaims limits one shooter's in the last second.
 	maxClaims = 64
 )
@@ -35,7 +37,9 @@ type bench struct {
 
 type pending struct {
 	Claim
+	// It came at most a hitch before the frame in which it arrived.
 	arrived  time.Time
+	hitch    time.Duration
 	isJudged bool
 }
 
@@ -60,12 +64,15 @@ func (f *Fight) admit(c Claim, isSound bool) {
 		}
 	}
 	switch {
-	case !isSound:
-		f.rulings = append(f.rulings, Ruling{Claim: c, Verdict: Malformed})
 	case earlier == maxClaims:
 		f.rulings = append(f.rulings, Ruling{Claim: c, Verdict: Flood})
+		f.bench.docket = append(f.bench.docket, pending{Claim: c, arrived: f.now, isJudged: true}) // the rest get no ruling
+	case earlier > maxClaims:
+	case !isSound:
+		f.rulings = append(f.rulings, Ruling{Claim: c, Verdict: Malformed})
+		f.bench.docket = append(f.bench.docket, pending{Claim: c, arrived: f.now, isJudged: true})
 	default:
-		f.bench.docket = append(f.bench.docket, pending{Claim: c, arrived: f.now})
+		f.bench.docket = append(f.bench.docket, pending{Claim: c, arrived: f.now, hitch: f.hitch})
 	}
 }
 
@@ -77,7 +84,7 @@ func (f *Fight) judgeDue() {
 			continue
 		}
 		p.isJudged = true
-		ruling := f.judge(p.Claim, p.arrived)
+		ruling := f.judge(*p)
 		if ruling.Verdict == Accepted {
 			b.hits = append(b.hits, p.Shot)
 		}
@@ -89,15 +96,16 @@ func (f *Fight) judgeDue() {
 	})
 }
 
-func (f *Fight) judge(c Claim, arrived time.Time) Ruling {
-	if verdict := f.vetShot(c, arrived); verdict != "" {
+func (f *Fight) judge(p pending) Ruling {
+	c := p.Claim
+	if verdict := f.vetShot(p); verdict != "" {
 		return Ruling{c, verdict}
 	}
-	point, isHit := f.findHit(c, arrived)
+	point, isHit := f.findHit(p)
 	switch {
 	case !isHit:
 		return Ruling{c, Missed}
-	case f.rules.isBlocked(c.Shot, 0, c.Distance):
+	case f.startsBehindAWall(c.Shot) || f.rules.isBlocked(c.Shot, 0, c.Distance):
 		return Ruling{c, Wall}
 	}
 	c.Point = point
@@ -105,12 +113,12 @@ func (f *Fight) judge(c Claim, arrived time.Time) Ruling {
 }
 
 // vetShot returns "" if the shot can have been fired as it is claimed.
-func (f *Fight) vetShot(c Claim, arrived time.Time) Verdict {
-	if verdict := f.veto(c.Shooter, c.Target); verdict != "" {
+func (f *Fight) vetShot(c pending) Verdict {
+	if verdict := f.veto(c.Shot, c.Target); verdict != "" {
 		return verdict
 	}
-	age := arrived.Sub(c.Fired.Add(f.rules.Weapons[c.Weapon].flight(c.Distance)))
-	oldest := min(f.latencies.to[c.Shooter]+resending, f.rules.MaxRewind) + clockError
+	age := c.arrived.Sub(c.Fired.Add(f.rules.Weapons[c.Weapon].flight(c.Distance)))
+	oldest := min(f.latencies.to[c.Shooter]+resending, f.rules.MaxRewind) + clockError + c.hitch
 	mayBeLastHosts := c.Fired.Before(f.bench.since)
 	switch {
 	case f.isRepeat(c.Shot):
@@ -149,13 +157,27 @@ func (f *Fight) couldHaveFired(s Shot) bool {
 	return above >= -slack && above <= f.rules.Weapons[s.Weapon].Height+slack
 }
 
+// startsBehindAWall keeps a shooter from using the slack in its position to reach through one.
+// One who is rounding a corner has the origin in sight a moment before or after.
+func (f *Fight) startsBehindAWall(s Shot) bool {
+	if f.rules.Blocked == nil {
+		return false
+	}
+	isInSight := func(after time.Duration) bool {
+		shooter, isKnown := f.playerAt(s.Shooter, s.Fired.Add(after))
+		shooter.Pos.Z = s.Origin.Z
+		return isKnown && !f.rules.Blocked(s, shooter.Pos, s.Origin)
+	}
+	return !slices.ContainsFunc([]time.Duration{0, deliberation, -deliberation}, isInSight)
+}
+
 // findHit looks for a moment at which the shooter can have seen the target where the shot was.
 // The search starts from the claim's arrival, and not from any time that the shooter has named.
-func (f *Fight) findHit(c Claim, arrived time.Time) (point motion.Vec, isHit bool) {
+func (f *Fight) findHit(c pending) (point motion.Vec, isHit bool) {
 	shot := f.rules.position(c.Shot, c.Distance)
 	tolerance := toleranceMetres * f.metre
-	for ago := f.rewind(c.Shooter, c.Target); ago >= 0; ago -= searchStep {
-		was, isKnown := f.bodyAt(c.Target, arrived.Add(-ago))
+	for ago := f.rewind(c.Shooter, c.Target) + c.hitch; ago >= 0; ago -= searchStep {
+		was, isKnown := f.bodyAt(c.Target, c.arrived.Add(-ago))
 		if !isKnown {
 			continue
 		}

@@ -29,11 +29,11 @@ type Rules struct {
 	// PlayerShape and EntityShape return what there is to hit, or nil. Either may be nil.
 	PlayerShape func(id peer.ID, state motion.State) Shape
 	EntityShape func(mesh.Entity) Shape
-	// Blocked reports whether a wall stands between two points. Nil means that there are none.
-	Blocked func(from, to motion.Vec) bool
-	// Veto returns "" if a shooter may hit a target, and otherwise a verdict of the game's own,
+	// Blocked reports whether a wall stops a shot between two points. Nil means that there are none.
+	Blocked func(shot Shot, from, to motion.Vec) bool
+	// Veto returns "" if a shot may hit a target, and otherwise a verdict of the game's own,
 	// such as "same-team". The shot then passes through. Nil allows everything.
-	Veto func(shooter peer.ID, target Target) Verdict
+	Veto func(shot Shot, target Target) Verdict
 
 	// MaxRewind is the furthest that the host looks back from a claim's arrival, up to a second. Zero means 300 ms.
 	// More is fairer to a shooter on a slow line, and less to a target that has just reached cover.
@@ -46,15 +46,15 @@ type Weapon struct {
 	Speed float64
 	// Range is how far a shot goes, not counting its fall. A projectile must get there within 5 s.
 	Range float64
-	// Gravity pulls a projectile towards -Z, per second squared.
-	Gravity float64
+	// Gravity is a projectile's acceleration.
+	Gravity motion.Vec
 	// Cooldown is the least time between two shots. Less than 16 ms counts as that.
 	Cooldown time.Duration
 	// Height is how far above the shooter's position a shot may start, such as the height of the eyes.
 	Height float64
 }
 
-// Target is a player or an entity. The other field is zero.
+// Target is a player or an entity. The other field is zero, and both are for a shot that has hit nobody.
 type Target struct {
 	Player peer.ID
 	Entity string
@@ -105,6 +105,7 @@ const (
 
 const (
 	maxWeapons    = 256
+	maxRange      = 1e7
 	maxFlight     = 5 * time.Second
 	leastCooldown = 16 * time.Millisecond
 	defaultRewind = 300 * time.Millisecond
@@ -134,9 +135,9 @@ func isPositive(x float64) bool { return x > 0 && !math.IsInf(x, 0) }
 
 func (w Weapon) check() error {
 	switch {
-	case !isPositive(w.Range):
-		return errors.New("its Range must be above 0")
-	case !(motion.Vec{X: w.Speed, Y: w.Gravity, Z: w.Height}).Finite() || w.Speed < 0 || w.Height < 0:
+	case !isPositive(w.Range) || w.Range > maxRange:
+		return fmt.Errorf("its Range must be above 0, and at most %g", maxRange)
+	case !(motion.Vec{X: w.Speed, Y: w.Gravity.Len(), Z: w.Height}).Finite() || w.Speed < 0 || w.Height < 0:
 		return errors.New("its Speed and Height must be 0 or more, and its Gravity a number")
 	case !w.isRay() && w.Range/w.Speed > maxFlight.Seconds():
 		return fmt.Errorf("its shots fly for %.1f s; the limit is %v", w.Range/w.Speed, maxFlight)
@@ -160,8 +161,8 @@ func (w Weapon) flight(distance float64) time.Duration {
 func (r *Rules) position(s Shot, distance float64) motion.Vec {
 	w := r.Weapons[s.Weapon]
 	seconds := w.flight(distance).Seconds()
-	fall := motion.Vec{Z: w.Gravity * seconds * seconds / 2}
-	return s.Origin.Add(s.Direction.Scale(distance)).Sub(fall)
+	fall := w.Gravity.Scale(seconds * seconds / 2)
+	return s.Origin.Add(s.Direction.Scale(distance)).Add(fall)
 }
 
 // isBlocked reports whether a shot meets a wall between two distances. An arc is taken in straight pieces.
@@ -171,13 +172,13 @@ func (r *Rules) isBlocked(s Shot, from, to float64) bool {
 	}
 	const piece = 50 * time.Millisecond
 	pieces := 1
-	if w := r.Weapons[s.Weapon]; w.Gravity != 0 {
+	if w := r.Weapons[s.Weapon]; w.Gravity != (motion.Vec{}) {
 		pieces += int(w.flight(to-from) / piece)
 	}
 	length := (to - from) / float64(pieces)
 	for i := range pieces {
 		start := from + float64(i)*length
-		if r.Blocked(r.position(s, start), r.position(s, start+length)) {
+		if r.Blocked(s, r.position(s, start), r.position(s, start+length)) {
 			return true
 		}
 	}

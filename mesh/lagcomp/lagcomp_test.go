@@ -45,7 +45,7 @@ func shooterRules() Rules {
 		Weapons: []Weapon{
 			rifle:  {Range: 40, Cooldown: 100 * ms, Height: eyes},
 			bow:    {Speed: 20, Range: 20, Cooldown: 250 * ms, Height: eyes},
-			mortar: {Speed: 20, Range: 90, Gravity: 10, Cooldown: time.Second, Height: eyes},
+			mortar: {Speed: 20, Range: 90, Gravity: up(-10), Cooldown: time.Second, Height: eyes},
 		},
 		PlayerShape: func(_ peer.ID, s motion.State) Shape {
 			if s.Pose == crouching {
@@ -54,7 +54,7 @@ func shooterRules() Rules {
 			return Capsule(up(0.4), up(1.4), 0.4)
 		},
 		EntityShape: func(mesh.Entity) Shape { return Capsule(up(0), up(0), 0.3) },
-		Blocked: func(from, to motion.Vec) bool {
+		Blocked: func(_ Shot, from, to motion.Vec) bool {
 			share := (wallY - from.Y) / (to.Y - from.Y)
 			return share >= 0 && share <= 1 && from.Z+share*(to.Z-from.Z) < wallHeight
 		},
@@ -69,13 +69,16 @@ type field struct {
 	host, target, shooter *player
 	seen                  int
 	rulings               []Ruling
+	lastEnd               motion.Vec
 }
 
 type player struct {
 	*meshtest.Peer
 	*Fight
 	state motion.State
-	each  func()
+	// parent, if set, is what the state is relative to.
+	parent string
+	each   func()
 }
 
 func newField(t *testing.T, network netem.Conditions, rate int) *field {
@@ -99,9 +102,18 @@ func (f *field) join(at motion.Vec) *player {
 	var err error
 	p.Peer, err = f.Join(mesh.Config{World: f.world, Start: &at}, func(s *mesh.Session) {
 		p.state.Pos = p.state.Pos.Add(p.state.Vel.Scale(frame.Seconds()))
-		_ = s.Move(p.state) // it may have ended
-		seen, rulings := p.Update(s.Update())
-		f.seen += len(seen)
+		if p.parent == "" {
+			_ = s.Move(p.state) // it may have ended
+		} else {
+			must(f.t, s.Ride(p.parent, p.state))
+		}
+		ended, rulings := p.Update(s.Update())
+		for _, c := range ended {
+			f.lastEnd = p.Position(c)
+			if c.Target != (Target{}) {
+				f.seen++
+			}
+		}
 		f.rulings = append(f.rulings, rulings...)
 		p.each()
 	})
@@ -162,7 +174,7 @@ func TestEachCheckAloneStopsAClaim(t *testing.T) {
 		"no such entity":                {want: Absent, edit: func(c *Claim) { c.Target = Target{Entity: "ghost"} }},
 		"the game forbids it": {
 			want: "truce",
-			make: func(f *field) { f.host.rules.Veto = func(peer.ID, Target) Verdict { return "truce" } },
+			make: func(f *field) { f.host.rules.Veto = func(Shot, Target) Verdict { return "truce" } },
 			undo: func(f *field) { f.host.rules.Veto = nil },
 		},
 		"sooner than the weapon fires": {want: Repeated, make: func(f *field) { f.try(f.honest()) }},
@@ -331,7 +343,7 @@ func TestARayIsShownAsFarAsTheWall(t *testing.T) {
 	for _, at := range f.shooter.Shots() {
 		end = at
 	}
-	if got := f.verdict(); got != "" || math.Abs(end.Y-wallY) > 0.02 {
+	if got := f.verdict(); got != "" || math.Abs(end.Y-wallY) > 0.02 || f.lastEnd != end {
 		t.Errorf("it ends at %v, with the verdict %q", end, got)
 	}
 }
@@ -395,9 +407,52 @@ func TestAFloodOfClaimsIsCutShort(t *testing.T) {
 	for _, r := range f.rulings {
 		verdicts[r.Verdict]++
 	}
-	if len(f.host.bench.docket) != maxClaims || verdicts[Flood] == 0 || verdicts[Accepted] != 1 {
+	if len(f.host.bench.docket) != maxClaims+1 || verdicts[Flood] == 0 || verdicts[Accepted] != 1 {
 		t.Errorf("%d claims are on the docket, with the verdicts %v", len(f.host.bench.docket), verdicts)
 	}
+}
+
+func TestAShotCannotStartOnTheFarSideOfAWall(t *testing.T) {
+	f := newField(t, steady, 30)
+	f.target.state.Pos = xy(3, 40)
+	f.place(f.shooter, xy(3, wallY-0.3))
+	f.shooter.Fire(rifle, motion.Vec{X: 3, Y: wallY + 0.01, Z: 1}, xy(0, 1))
+	if got := f.verdict(); got != Wall {
+		t.Errorf("the verdict is %q", got)
+	}
+}
+
+// aim has the shooter fire at the target's chest whenever it can.
+func (f *field) aim(from func() motion.Vec) {
+	f.shooter.each = func() {
+		shown, _ := f.shooter.Player(f.target.Self().ID)
+		f.shooter.Fire(rifle, from(), shown.Pos.Add(up(1)).Sub(from()))
+	}
+}
+
+func TestAHostsOwnHitchesCostNoHits(t *testing.T) {
+	f := newField(t, steady, 30)
+	f.aim(f.shooter.eyes)
+	for range 40 {
+		f.host.Stall(true)
+		f.Run(250 * ms)
+		f.host.Stall(false)
+		f.Run(750 * ms)
+	}
+	f.expectAccepted(0.99)
+}
+
+func TestARiderOnAVehicleThatTurnsCanBeHit(t *testing.T) {
+	f := newField(t, netem.Conditions{Latency: 70 * ms}, 30)
+	f.host.each = func() {
+		sin, cos := math.Sincos(2.5 * f.Elapsed().Seconds())
+		must(t, f.host.MoveEntity("ball", motion.State{Pos: xy(20+4*cos, 10+4*sin), Vel: xy(-10*sin, 10*cos)}))
+	}
+	f.target.parent, f.target.state.Pos = "ball", xy(3, 0)
+	f.Run(3 * time.Second)
+	f.aim(f.shooter.eyes)
+	f.Run(40 * time.Second)
+	f.expectAccepted(0.95)
 }
 
 func TestShapes(t *testing.T) {

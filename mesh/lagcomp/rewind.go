@@ -104,7 +104,7 @@ func (f *Fight) record() {
 	if shapeOf := f.rules.EntityShape; shapeOf != nil {
 		for e := range f.session.Entities() {
 			if shape := shapeOf(e); shape != nil && f.covers(e.Zone) {
-				add(Target{Entity: e.ID}, moment{f.now, body{e.State, shape}}, f.rules.MaxRewind+2*deliberation)
+				add(Target{Entity: e.ID}, moment{f.now, body{e.State, shape}}, f.rules.MaxRewind+2*deliberation+2*maxHitch)
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func (f *Fight) record() {
 // hasSlowShots reports whether a claim can need more than the two seconds of [mesh.Session.PlayerAt].
 func (f *Fight) hasSlowShots() bool {
 	return slices.ContainsFunc(f.rules.Weapons, func(w Weapon) bool {
-		return w.flight(w.Range)+f.rules.MaxRewind+clockError+deliberation+stride > 2*time.Second
+		return w.flight(w.Range)+f.rules.MaxRewind+clockError+deliberation+maxHitch+stride > 2*time.Second
 	})
 }
 

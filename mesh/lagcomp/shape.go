@@ -10,7 +10,7 @@ import (
 // surface, or less, and is negative inside. The least of several is their union.
 //
 // The point is relative to the target: its position is the origin, X is the way
-// that it faces, and Z is up.
+// that it faces, and Z is up. A game that is seen from the side leaves Yaw at zero.
 type Shape func(point motion.Vec) float64
 
 // Circle is for a flat game. It ignores Z.

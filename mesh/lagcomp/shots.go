@@ -41,10 +41,11 @@ func (f *Fight) Shots() iter.Seq2[Shot, motion.Vec] {
 	}
 }
 
-// show launches another player's shot, unless it is a duplicate.
+// show launches another player's shot, unless it is a duplicate or has waited out a stall.
 func (f *Fight) show(shot Shot) {
 	isSame := func(s *flying) bool { return s.Shot == shot }
-	if len(f.flying) < maxShown && !slices.ContainsFunc(f.flying, isSame) {
+	isStale := f.now.Sub(shot.Fired) > longestRewind
+	if !isStale && len(f.flying) < maxShown && !slices.ContainsFunc(f.flying, isSame) {
 		f.flying = append(f.flying, &flying{Shot: shot, began: f.now})
 	}
 }
@@ -109,15 +110,18 @@ func (f *Fight) fly(s *flying, bodies []shownBody) {
 	if isHit {
 		to = min(from+met.deepest*(to-from), w.Range)
 	}
-	if f.rules.isBlocked(s.Shot, from, to) {
-		s.distance, s.hasEnded = f.distanceToWall(s.Shot, from, to), true
+	end := Claim{Shot: s.Shot, Target: target, Distance: to, Point: met.point}
+	isWalled := f.rules.isBlocked(s.Shot, from, to)
+	if isWalled {
+		end = Claim{Shot: s.Shot, Distance: f.distanceToWall(s.Shot, from, to)}
+	}
+	s.distance, s.hasEnded = end.Distance, isHit || isWalled || to == w.Range
+	if !s.hasEnded || s.Shooter != f.session.Self().ID {
 		return
 	}
-	s.distance, s.hasEnded = to, isHit || to == w.Range
-	if isHit && s.Shooter == f.session.Self().ID {
-		c := Claim{Shot: s.Shot, Target: target, Distance: to, Point: met.point}
-		f.Claim(c)
-		f.claims = append(f.claims, c)
+	f.claims = append(f.claims, end)
+	if end.Target != (Target{}) {
+		f.Claim(end)
 	}
 }
 
@@ -128,7 +132,7 @@ func (f *Fight) firstInTheWay(s Shot, from, to float64, bodies []shownBody) (tar
 			continue
 		}
 		c, isMet := b.sweep(start, end, 0, f.grain())
-		if isMet && (!isHit || c.entry < first.entry) && f.veto(s.Shooter, b.target) == "" {
+		if isMet && (!isHit || c.entry < first.entry) && f.veto(s, b.target) == "" {
 			target, first, isHit = b.target, c, true
 		}
 	}

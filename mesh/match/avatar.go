@@ -11,8 +11,9 @@ type Avatar[A State, C comparable] struct {
 	maxBackdate int
 
 	past [memory]frame[A, C]
-	// It has been stepped up to tick now, and the next Advance starts from tick redo.
-	now, redo int
+	// It has been stepped up to tick now, and the next Advance starts from tick redo. Tick
+	// current is the one just stepped, which within an Advance may be earlier than now.
+	now, redo, current int
 	// fixed is the last tick that no command can change any more.
 	fixed int
 
@@ -36,19 +37,19 @@ func (r Rules[A, C, T]) NewAvatar(state A) *Avatar[A, C] {
 
 func (a *Avatar[A, C]) frame(tick int) *frame[A, C] { return &a.past[tick%memory] }
 
-// State returns it as of the last Advance.
-func (a *Avatar[A, C]) State() A { return a.frame(a.now).state }
+// State returns it as of the last tick that was stepped.
+func (a *Avatar[A, C]) State() A { return a.frame(a.current).state }
 
 // Past returns it as it was some ticks before that, or as long ago as is known.
 func (a *Avatar[A, C]) Past(ago int) A {
-	return a.frame(a.now - min(max(ago, 0), a.now, memory-2)).state
+	return a.frame(max(a.current-max(ago, 0), a.now-memory+2, 0)).state
 }
 
 // Set replaces the state, for a respawn or a knock that Step can't know of. No later command reaches back past it.
 func (a *Avatar[A, C]) Set(state A) {
-	f := a.frame(a.now)
+	f := a.frame(a.current)
 	f.state, f.isSet = state, true
-	a.fixed = max(a.fixed, a.now)
+	a.fixed = max(a.fixed, a.current)
 }
 
 // Lag returns how many ticks its player's commands are being backdated.
@@ -56,7 +57,7 @@ func (a *Avatar[A, C]) Set(state A) {
 func (a *Avatar[A, C]) Lag() int { return a.lag }
 
 // ViewLag returns how many ticks behind a command its player was shown everything else. To judge
-// a shot as it was aimed, look at the targets that much further in the [Avatar.Past].
+// a shot as it was aimed, look at the targets that much further in the [Avatar.Past], once they have advanced.
 // The player reports it, and the host holds it to the round trip that it measures, and to half a second.
 func (a *Avatar[A, C]) ViewLag() int { return a.viewLag }
 
@@ -91,6 +92,7 @@ func (a *Avatar[A, C]) Advance(stepped func(state A, command C, ago int)) {
 		if !f.isSet {
 			f.state = a.step(before.state, f.command)
 		}
+		a.current = a.redo
 		if stepped != nil {
 			stepped(f.state, f.command, a.now-a.redo)
 		}

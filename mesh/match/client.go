@@ -25,6 +25,7 @@ const (
 // Client is a viewer's side of a match. A peer that is the [Host] can have one too.
 type Client[A State, C comparable, T State] struct {
 	timing
+	topics
 	rules       Rules[A, C, T]
 	session     *mesh.Session
 	isDedicated bool
@@ -35,8 +36,10 @@ type Client[A State, C comparable, T State] struct {
 	now, heardAt, calledAt time.Duration
 	notice                 string
 
-	// queued waits for ticks. A held command stays in it, alone.
-	queued []order[C]
+	// queued waits for ticks. If commands are held it has at most the next tick's, and held is the last that was given.
+	queued  []given[C]
+	held    given[C]
+	viewLag tick
 	// last is the newest order, and copiesLeft the packets that are yet to be sent for it.
 	last       order[C]
 	copiesLeft int
@@ -48,6 +51,13 @@ type Client[A State, C comparable, T State] struct {
 	playback   playback
 }
 
+// given is a command that has no tick yet.
+type given[C comparable] struct {
+	order[C]
+	// shown is the room time that the player was looking at.
+	shown time.Duration
+}
+
 // NewClient returns one that joins the match. The session is best a spectator's, so that it sends no position of its own.
 func NewClient[A State, C comparable, T State](s *mesh.Session, r Rules[A, C, T]) (*Client[A, C, T], error) {
 	if err := r.check(s); err != nil {
@@ -56,6 +66,7 @@ func NewClient[A State, C comparable, T State](s *mesh.Session, r Rules[A, C, T]
 	t, w := r.timing(), s.World()
 	return &Client[A, C, T]{
 		timing:      t,
+		topics:      topicsOf(s, r.Zone),
 		rules:       r,
 		session:     s,
 		isDedicated: w.Zone(w.Index(r.Zone)).Dedicated,
@@ -75,22 +86,42 @@ func (c *Client[A, C, T]) Order(command C) error {
 	if !c.rules.Held && (command == none || !c.prediction.isSteering) {
 		return nil
 	}
-	encoded, err := encode(command, maxCommand)
-	if err != nil {
-		return fmt.Errorf("match: %w", err)
-	}
-	// The prediction must have what the host will, though the encoding may round.
-	command, isDecoded := decode[C](encoded)
+	g, err := c.give(command)
 	switch {
-	case !isDecoded:
-		return fmt.Errorf("match: a %T can't read its own encoding", command)
+	case err != nil:
+		return err
 	case c.rules.Held:
-		c.queued = c.queued[:0]
+		return c.hold(g)
 	case len(c.queued) == maxQueued:
 		return errors.New("match: too many commands are waiting for a tick")
 	}
-	c.queued = append(c.queued, order[C]{command: command, encoded: encoded})
+	c.queued = append(c.queued, g)
 	return nil
+}
+
+// give returns a command as the host will have it, since its encoding may round.
+func (c *Client[A, C, T]) give(command C) (given[C], error) {
+	encoded, err := encode(command, maxCommand)
+	if err != nil {
+		return given[C]{}, fmt.Errorf("match: %w", err)
+	}
+	command, isDecoded := decode[C](encoded)
+	if !isDecoded {
+		return given[C]{}, fmt.Errorf("match: a %T can't read its own encoding", command)
+	}
+	return given[C]{order[C]{command: command, encoded: encoded}, c.playback.shown}, nil
+}
+
+func (c *Client[A, C, T]) hold(g given[C]) (err error) {
+	next := g
+	if len(c.queued) > 0 && c.rules.Merge != nil {
+		next, err = c.give(c.rules.Merge(c.queued[0].command, g.command))
+	}
+	if err == nil {
+		c.queued = append(c.queued[:0], next)
+		c.held = given[C]{order: g.order}
+	}
+	return err
 }
 
 // Update takes the events of the session's Update, in every frame.
@@ -100,14 +131,23 @@ func (c *Client[A, C, T]) Update(events []mesh.Event) {
 	}
 	now := time.Duration(c.session.Now().UnixNano())
 	c.prediction.ease(now - c.now)
+	wasStalled, newest := c.now != 0 && now-c.now > time.Second, c.inbox.newest()
 	c.now = now
+	var before tick
+	if newest != nil {
+		before = newest.at
+	}
 	for _, event := range events {
 		switch event := event.(type) {
 		case mesh.Message:
-			c.hear(event)
+			c.hear(event, wasStalled)
 		case mesh.Resync:
-			_ = c.session.Send(mesh.ToPeer(c.host), noticeTopic, nil) // a new link brings it anyway
+			c.askForNotice()
 		}
+	}
+	// Of several that have waited for this frame, only the newest says how late they come.
+	if newest := c.inbox.newest(); newest != nil && newest.at != before {
+		c.takeSnapshot(newest)
 	}
 	c.playback.advance(now)
 	if c.inbox.newest() == nil {
@@ -131,28 +171,34 @@ func (c *Client[A, C, T]) callHost() {
 		targets = []mesh.Target{mesh.ToHost(c.rules.Zone)}
 	}
 	for _, to := range targets {
-		_ = c.session.SendUnreliable(to, commandTopic, nil) // it is sent again
+		_ = c.session.SendUnreliable(to, c.commandTopic, nil) // it is sent again
 	}
 }
 
-func (c *Client[A, C, T]) hear(m mesh.Message) {
-	if m.Topic != noticeTopic && m.Topic != snapshotTopic || m.Topic == noticeTopic && len(m.Data) == 0 {
-		return
-	}
-	if c.host.IsZero() && (!c.isDedicated || m.From.Role == peer.Dedicated) {
-		c.host = m.From.ID
-	}
+// hear drops the snapshots that have waited out a stall. Their ticks may be too old to tell from new ones.
+func (c *Client[A, C, T]) hear(m mesh.Message, wasStalled bool) {
+	isFromHost := m.From.ID == c.host
+	mayBeHost := c.host.IsZero() && (!c.isDedicated || m.From.Role == peer.Dedicated)
 	switch {
-	case m.From.ID != c.host:
-	case m.Topic == noticeTopic:
+	case m.Topic == c.noticeTopic && isFromHost && len(m.Data) > 0:
 		c.notice = string(m.Data[1:])
-	case c.inbox.take(m.Data, c.tickAt(c.now)):
-		c.takeSnapshot(c.inbox.newest())
+	case m.Topic != c.snapshotTopic:
+	case isFromHost && wasStalled:
+		c.heardAt = c.now
+	case isFromHost:
+		c.inbox.take(m.Data, c.tickAt(c.now))
+	case mayBeHost && !wasStalled && c.inbox.take(m.Data, c.tickAt(c.now)):
+		c.host = m.From.ID
+		c.askForNotice()
 	}
+}
+
+func (c *Client[A, C, T]) askForNotice() {
+	_ = c.session.Send(mesh.ToPeer(c.host), c.noticeTopic, nil) // a new link brings it anyway
 }
 
 func (c *Client[A, C, T]) takeSnapshot(s *snapshot) {
-	if c.heardAt == 0 {
+	if !c.playback.hasStarted {
 		c.pace.start(s.at, c.tickAt(c.now))
 	}
 	c.heardAt = c.now
@@ -162,16 +208,17 @@ func (c *Client[A, C, T]) takeSnapshot(s *snapshot) {
 }
 
 func (c *Client[A, C, T]) runTick(now tick) {
-	if len(c.queued) == 0 {
-		var none C
-		c.prediction.run(none)
+	next := c.held
+	switch {
+	case len(c.queued) > 0:
+		next, c.queued = c.queued[0], c.queued[1:]
+		c.viewLag = now - c.tickAt(next.shown+c.tickLength/2)
+	case next.encoded == "":
+		c.prediction.run(next.command)
 		return
 	}
-	o := c.queued[0]
+	o := next.order
 	o.number = now
-	if !c.rules.Held {
-		c.queued = c.queued[1:]
-	}
 	// A held command is given again now and then, since a host lets go of it during an outage.
 	isStillInForce := c.rules.Held && o.encoded == c.last.encoded && now-c.last.number < c.second/2
 	if !isStillInForce {
@@ -192,14 +239,17 @@ func (c *Client[A, C, T]) sendIfDue() {
 		return
 	}
 	c.sentAt, c.copiesLeft = now, max(c.copiesLeft-1, 0)
-	viewLag := now - c.tickAt(c.playback.shown+c.tickLength/2)
 	p := packet[C]{
 		sent:    now,
 		acked:   c.inbox.newest().at,
-		viewLag: uint8(min(max(viewLag+1, 0), math.MaxUint8)), // a command is given in the frame before its tick
+		viewLag: uint8(min(max(c.viewLag, 0), math.MaxUint8)),
 		orders:  c.prediction.unobeyed,
 	}
-	_ = c.session.SendUnreliable(mesh.ToPeer(c.host), commandTopic, p.append(nil)) // the link may be down
+	if c.rules.Held {
+		p.orders = p.orders[max(len(p.orders)-maxHeldOrders, 0):]
+	}
+	p.fit()
+	_ = c.session.SendUnreliable(mesh.ToPeer(c.host), c.commandTopic, p.append(nil)) // the link may be down
 }
 
 // Avatar returns the predicted one and where to draw it, if the viewer steers one.
@@ -210,6 +260,9 @@ func (c *Client[A, C, T]) Avatar() (state A, pos motion.Vec, isSteering bool) {
 	share := float64(c.now%c.tickLength) / float64(c.tickLength)
 	return c.prediction.state, c.prediction.position(share), true
 }
+
+// Host returns who runs the match, or the zero ID before the first snapshot.
+func (c *Client[A, C, T]) Host() peer.ID { return c.host }
 
 // Notice returns the game's, or "" before the first.
 func (c *Client[A, C, T]) Notice() string { return c.notice }

@@ -60,13 +60,15 @@ func TestOnlyChangedWordsAreSent(t *testing.T) {
 	}
 }
 
-func TestAPacketRepeatsTheNewestCommands(t *testing.T) {
-	sent := packet[uint16]{sent: 65540, acked: 65530, viewLag: 9}
-	for i := range tick(maxOrders + 1) {
-		sent.orders = append(sent.orders, orderOf(65520+i, uint16(999*i)))
+func TestAPacketSpeaksOnlyForTheCommandsThatFitInIt(t *testing.T) {
+	sent := packet[uint16]{sent: 65700, acked: 65530, viewLag: 9}
+	for i := range tick(240) {
+		sent.orders = append(sent.orders, orderOf(65400+i, uint16(999*i)))
 	}
+	all := sent.orders
+	sent.fit()
 	got, isSound := readPacket[uint16](sent.append(nil), 65535)
-	if !isSound || got.sent != sent.sent || got.acked != sent.acked || got.viewLag != 9 || !slices.Equal(got.orders, sent.orders[1:]) {
+	if !isSound || got.sent != all[224].number || got.acked != sent.acked || got.viewLag != 9 || !slices.Equal(got.orders, all[:225]) {
 		t.Errorf("%+v", got)
 	}
 }
@@ -78,7 +80,7 @@ func FuzzDecoders(f *testing.F) {
 	}
 	f.Add(packet[uint16]{9, 8, 0, []order[uint16]{orderOf(7, 1)}}.append(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if p, ok := readPacket[uint16](data, 10); ok && len(p.orders) > maxOrders {
+		if p, ok := readPacket[uint16](data, 10); ok && len(p.orders) > len(data)/4 {
 			t.Errorf("%+v", p)
 		}
 		if in := (inbox{timing: carting.timing(), ring: ring{{10, base}}}); in.take(data, 10) {

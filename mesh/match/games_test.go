@@ -107,7 +107,7 @@ func (g *firingRange) Join(p peer.Info) {
 	g.soldiers[p.ID] = shooting.NewAvatar(soldier{})
 }
 func (g *firingRange) Leave(peer.ID)                                  {}
-func (g *firingRange) Notice() string                                 { return "" }
+func (g *firingRange) Notice(peer.ID) string                          { return "" }
 func (g *firingRange) Avatar(id peer.ID) *match.Avatar[soldier, keys] { return g.soldiers[id] }
 
 func (g *firingRange) View(peer.ID) iter.Seq2[uint32, soldier] {
@@ -226,7 +226,7 @@ type pitch struct {
 
 func (g *pitch) Join(p peer.Info)                             { g.players[p.ID] = football.NewAvatar(piece{X: -300}) }
 func (g *pitch) Leave(id peer.ID)                             { delete(g.players, id) }
-func (g *pitch) Notice() string                               { return g.score }
+func (g *pitch) Notice(peer.ID) string                        { return g.score }
 func (g *pitch) Avatar(id peer.ID) *match.Avatar[piece, int8] { return g.players[id] }
 func (g *pitch) View(peer.ID) iter.Seq2[uint32, piece]        { return maps.All(map[uint32]piece{0: g.ball}) }
 

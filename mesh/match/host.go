@@ -14,6 +14,7 @@ const maxWaiting = 256
 // Host runs a game for the members of a zone that ask it to.
 type Host[A State, C comparable, T State] struct {
 	timing
+	topics
 	rules   Rules[A, C, T]
 	session *mesh.Session
 	game    Game[A, C, T]
@@ -32,6 +33,8 @@ type viewer[A State, C comparable] struct {
 	// echo and due are as in a receipt.
 	echo, due tick
 	waiting   []order[C]
+	// caughtUpAt is the last tick in which no command had to wait for a tick of its own.
+	caughtUpAt tick
 	// held is its last command, and steered the avatar which has that.
 	held    C
 	steered *Avatar[A, C]
@@ -49,7 +52,7 @@ func NewHost[A State, C comparable, T State](s *mesh.Session, r Rules[A, C, T], 
 	if err := r.check(s); err != nil {
 		return nil, err
 	}
-	return &Host[A, C, T]{timing: r.timing(), rules: r, session: s, game: g}, nil
+	return &Host[A, C, T]{timing: r.timing(), topics: topicsOf(s, r.Zone), rules: r, session: s, game: g}, nil
 }
 
 // Update takes the events of the session's Update, in every frame. It ticks the game as often as is due, and sends the snapshots.
@@ -111,15 +114,15 @@ func (h *Host[A, C, T]) measure() {
 
 func (h *Host[A, C, T]) setRoundTrip(v *viewer[A, C], rtt, jitter time.Duration) {
 	v.reach = min(int(h.tickAt((rtt+h.tickLength)/2)), h.maxBackdate)
-	// Besides the network there is the playback's delay, a command's wait for its packet, and a frame at each end.
+	// Besides the network there is the playback's delay, a command's wait for its packet, and a frame and a tick at each end.
 	const frames = 50 * time.Millisecond
-	most := h.tickAt(rtt+2*jitter+h.delay()+frames) + h.commandEvery - tick(v.reach)
+	most := h.tickAt(rtt+2*jitter+h.delay()+frames) + h.commandEvery + 2 - tick(v.reach)
 	v.mostViewLag = int(min(most, h.second/2))
 }
 
 func (h *Host[A, C, T]) receive(m mesh.Message) {
 	v := h.viewer(m.From.ID)
-	if v == nil && m.Topic == commandTopic && isMember(h.session, h.rules.Zone, m.From.ID) {
+	if v == nil && m.Topic == h.commandTopic && isMember(h.session, h.rules.Zone, m.From.ID) {
 		// Commands from before it was a viewer are too old to mean anything.
 		v = &viewer[A, C]{id: m.From.ID, heard: h.now - h.maxLead()}
 		h.setRoundTrip(v, 0, 0)
@@ -128,9 +131,11 @@ func (h *Host[A, C, T]) receive(m mesh.Message) {
 	}
 	switch {
 	case v == nil:
-	case m.Topic == noticeTopic && len(m.Data) == 0:
+	case m.Topic == h.commandTopic && len(m.Data) == 0:
+		v.hasNotice, v.acked = false, 0 // it starts anew
+	case m.Topic == h.noticeTopic && len(m.Data) == 0:
 		v.hasNotice = false
-	case m.Topic == commandTopic:
+	case m.Topic == h.commandTopic:
 		if p, isSound := readPacket[C](m.Data, h.now); isSound {
 			h.takePacket(v, p)
 		}
@@ -161,22 +166,21 @@ func (h *Host[A, C, T]) obey(v *viewer[A, C]) {
 	if h.rules.Held {
 		h.keepHeld(v, a)
 	}
-	for len(v.waiting) > 0 {
+	// A command in every tick would stay as late for ever as one hitch has made it.
+	mustCatchUp := h.now-v.caughtUpAt > h.second
+	for len(v.waiting) > 0 && v.waiting[0].number <= h.now+1 {
 		o := v.waiting[0]
-		ago := int(h.now + 1 - o.number)
-		if ago < 0 {
+		hasTick := a == nil || a.Order(o.command, min(int(h.now+1-o.number), v.reach))
+		if !hasTick && !h.rules.Held && !mustCatchUp {
 			return
 		}
-		hasTick := a == nil || a.Order(o.command, min(ago, v.reach))
-		if !hasTick && !h.rules.Held {
-			return
-		}
-		if !hasTick {
+		if !hasTick && h.rules.Held {
 			// Late commands that are held would never catch up, so the newest stands for them all.
 			a.frame(a.fixed).command = o.command
 		}
 		v.held, v.waiting = o.command, v.waiting[1:]
 	}
+	v.caughtUpAt = h.now
 }
 
 // keepHeld carries a held command over to a new avatar, and lets go of it for a player who has fallen silent.

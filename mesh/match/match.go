@@ -47,6 +47,8 @@ type Rules[A State, C comparable, T State] struct {
 	// Held has a command stay in force until the next, like keys that are held down.
 	// Otherwise each counts for one tick, and a tick without one has the zero command.
 	Held bool
+	// Merge combines two held commands that were given within one tick, so that a short press isn't lost. Nil keeps the later.
+	Merge func(earlier, later C) C
 
 	// TickRate is per second, from 10 to 128. Zero means 60.
 	TickRate int
@@ -73,20 +75,26 @@ type Game[A State, C comparable, T State] interface {
 	Tick()
 	// Avatar returns the one that a viewer steers, or nil.
 	Avatar(peer.ID) *Avatar[A, C]
-	// View yields what a viewer may know, by ID. With the notice and its own avatar, that is all
+	// View yields what a viewer may know, by ID. With its notice and its own avatar, that is all
 	// that it is ever sent. Don't give an ID to another thing within a second.
 	View(peer.ID) iter.Seq2[uint32, T]
-	// Notice returns what changes seldom and must reach every viewer, such as the score. It is sent as a reliable message.
-	Notice() string
+	// Notice returns what changes seldom and must reach a viewer, such as the score. It is sent as a reliable message.
+	Notice(peer.ID) string
 }
 
 const (
 	// A view that is over one of these is cut to the things with the lowest IDs.
 	maxThings   = 1024
 	maxSnapshot = 12_000 // bytes
-
-	commandTopic, snapshotTopic, noticeTopic = "~c", "~s", "~notice"
 )
+
+// topics name the zone, so that a session can be in a match in each of several.
+type topics struct{ commandTopic, snapshotTopic, noticeTopic string }
+
+func topicsOf(s *mesh.Session, zone string) topics {
+	index := s.World().Index(zone)
+	return topics{fmt.Sprint("~c", int(index)), fmt.Sprint("~s", int(index)), fmt.Sprint("~n", int(index))}
+}
 
 // tick counts them from the start of room time. It also numbers commands and snapshots.
 type tick int64

@@ -61,7 +61,7 @@ type yard struct {
 func (y *yard) Join(v peer.Info)                        { y.carts[v.ID] = carting.NewAvatar(cart{}) }
 func (y *yard) Leave(id peer.ID)                        { delete(y.carts, id) }
 func (y *yard) Avatar(id peer.ID) *Avatar[cart, uint16] { return y.carts[id] }
-func (y *yard) Notice() string                          { return cmp.Or(y.notice, "open") }
+func (y *yard) Notice(peer.ID) string                   { return cmp.Or(y.notice, "open") }
 
 func (y *yard) Tick() {
 	y.ticks++
@@ -153,7 +153,7 @@ func (b *table) cheat() (peer.ID, func(packet[uint16])) {
 	p, err := b.Sim.Join(b.config, nil)
 	must(b.t, err)
 	b.Run(8 * time.Second)
-	send := func(data []byte) { must(b.t, p.SendUnreliable(mesh.ToHost("z"), commandTopic, data)) }
+	send := func(data []byte) { must(b.t, p.SendUnreliable(mesh.ToHost("z"), b.host.commandTopic, data)) }
 	send(nil)
 	b.Run(4 * time.Second)
 	return p.Self().ID, func(p packet[uint16]) { send(p.append(nil)) }

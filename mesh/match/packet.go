@@ -5,8 +5,12 @@ import (
 	"math"
 )
 
-// maxOrders is how many commands a packet repeats, the newest included. It has none that has been obeyed.
-const maxOrders = 16
+const (
+	// maxOrderBytes limits those of one packet.
+	maxOrderBytes = 900
+	// maxHeldOrders is how many held commands a packet repeats. An older one no longer matters.
+	maxHeldOrders = 16
+)
 
 // order is a command, numbered by the tick that it is meant for.
 type order[C comparable] struct {
@@ -27,11 +31,23 @@ type packet[C comparable] struct {
 	orders      []order[C]
 }
 
+// fit leaves the newest orders for a later packet, if they are too many. This one then speaks only for the time up to its last.
+func (p *packet[C]) fit() {
+	size := 0
+	for i, o := range p.orders {
+		size += 2 + len(o.encoded)
+		if size > maxOrderBytes {
+			p.orders, p.sent = p.orders[:i], p.orders[i-1].number
+			return
+		}
+	}
+}
+
 func (p packet[C]) append(b []byte) []byte {
 	b = binary.BigEndian.AppendUint16(b, uint16(p.sent))
 	b = binary.BigEndian.AppendUint16(b, uint16(p.acked))
 	b = append(b, p.viewLag)
-	for _, o := range p.orders[max(len(p.orders)-maxOrders, 0):] {
+	for _, o := range p.orders {
 		if age := p.sent - o.number; age <= math.MaxUint8 {
 			b = append(b, byte(age), byte(len(o.encoded)))
 			b = append(b, o.encoded...)
@@ -48,7 +64,7 @@ func readPacket[C comparable](b []byte, now tick) (p packet[C], isSound bool) {
 	for r.hasMore() {
 		age, length := r.take(1)[0], int(r.take(1)[0])
 		encoded := string(r.take(length))
-		if r.isBroken || length > maxCommand || len(p.orders) == maxOrders {
+		if r.isBroken || length > maxCommand {
 			return p, false
 		}
 		command, isDecoded := decode[C](encoded)

@@ -34,12 +34,12 @@ func (h *Host[A, C, T]) showIfDue() error {
 
 // notify sends the notice behind a zero byte. An empty message is a viewer's request for it.
 func (h *Host[A, C, T]) notify(v *viewer[A, C]) error {
-	notice := h.game.Notice()
+	notice := h.game.Notice(v.id)
 	if len(notice) >= mesh.MaxMessage {
 		return fmt.Errorf("the notice has %d bytes, and the limit is %d", len(notice), mesh.MaxMessage-1)
 	}
 	if !v.hasNotice || notice != v.notice {
-		err := h.session.Send(mesh.ToPeer(v.id), noticeTopic, []byte("\x00"+notice))
+		err := h.session.Send(mesh.ToPeer(v.id), h.noticeTopic, []byte("\x00"+notice))
 		v.notice, v.hasNotice = notice, err == nil
 	}
 	return nil
@@ -64,7 +64,7 @@ func (h *Host[A, C, T]) show(v *viewer[A, C]) error {
 		delta = appendDelta(nil, nil, items)
 	}
 	for part := range split(h.now, byte(h.now-base.at), delta) {
-		_ = h.session.SendUnreliable(mesh.ToPeer(v.id), snapshotTopic, part) // as good as lost, which is provided for
+		_ = h.session.SendUnreliable(mesh.ToPeer(v.id), h.snapshotTopic, part) // as good as lost, which is provided for
 	}
 	v.sent.add(snapshot{h.now, items}, h.ringSize())
 	v.showFrom = h.now + 1 + tick(len(delta))*h.second/bytesPerSecond

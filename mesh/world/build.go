@@ -119,6 +119,9 @@ func (b *builder) addZones(zones []Zone) {
 		z := &w.zones[i]
 		z.Rate, z.Capacity = cmp.Or(z.Rate, 10), cmp.Or(z.Capacity, 96)
 		z.Dedicated = z.Dedicated || z.Signed
+		if z.Signed {
+			w.signed = append(w.signed, zone.Index(i))
+		}
 		note := func(err error) { b.note("zone", z.Name, err) }
 		note(checkName(z.Name))
 		if _, taken := w.zoneIndex[z.Name]; taken {

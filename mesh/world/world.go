@@ -20,6 +20,7 @@ type World struct {
 	geometry      *zone.Map
 	classes       map[string]*entity.Class
 	ownClasses    []*entity.Class
+	signed        []zone.Index
 	defs          map[string]*entity.Def
 	placed        [][]*entity.Def // by zone, sorted by ID
 	spawns        []motion.Vec
@@ -70,6 +71,9 @@ func (w *World) Locate(p motion.Vec) zone.Index { return w.geometry.Locate(p) }
 
 // RoomWide yields the zones that have no area.
 func (w *World) RoomWide() iter.Seq[zone.Index] { return slices.Values(w.roomWide) }
+
+// Signed yields the zones that are.
+func (w *World) Signed() iter.Seq[zone.Index] { return slices.Values(w.signed) }
 
 // NewInterest returns a tracker of the zones around one position.
 func (w *World) NewInterest() *zone.Interest {

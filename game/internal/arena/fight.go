@@ -34,8 +34,8 @@ func New(s *mesh.Session, r *Rules) (*Fight, error) {
 		Weapons:     []lagcomp.Weapon{r.Weapon},
 		MaxSpeed:    r.RunSpeed,
 		PlayerShape: func(peer.ID, motion.State) lagcomp.Shape { return shape },
-		Blocked:     r.Blocked,
-		Veto:        func(shooter peer.ID, t lagcomp.Target) lagcomp.Verdict { return f.veto(shooter, t.Player) },
+		Blocked:     func(_ lagcomp.Shot, from, to motion.Vec) bool { return r.Blocked != nil && r.Blocked(from, to) },
+		Veto:        func(s lagcomp.Shot, t lagcomp.Target) lagcomp.Verdict { return f.veto(s.Shooter, t.Player) },
 	})
 	return f, err
 }
@@ -64,7 +64,7 @@ func (f *Fight) Update(events []mesh.Event) ([]lagcomp.Claim, []lagcomp.Ruling) 
 			f.answered(result)
 		}
 	}
-	seen, rulings := f.Hits.Update(events)
+	ended, rulings := f.Hits.Update(events)
 	for _, r := range rulings {
 		if r.Verdict == lagcomp.Accepted {
 			// If either fails, the host has just changed, and the shot is a miss.
@@ -75,7 +75,7 @@ func (f *Fight) Update(events []mesh.Event) ([]lagcomp.Claim, []lagcomp.Ruling) 
 	if f.session.Hosts(f.zone) {
 		f.keepRoll()
 	}
-	return seen, rulings
+	return ended, rulings
 }
 
 // readFighters keeps the last that was seen once the zone is out of sight.

@@ -119,7 +119,9 @@ func (d *duel) play(p *player, s *mesh.Session) {
 	_ = s.Move(p.state) // it is in range
 	claims, rulings := p.fight.Update(s.Update())
 	for _, c := range claims {
-		d.claimed(c, p.band)
+		if !c.Target.Player.IsZero() {
+			d.claimed(c, p.band)
+		}
 	}
 	for _, r := range rulings {
 		d.judged(r.Claim, r.Verdict)

@@ -305,3 +305,24 @@ func TestAnOrdinaryMapHasItsOrdinaryHash(t *testing.T) {
 		t.Errorf("plaza makes another world of it: %v", err)
 	}
 }
+
+func TestARefereeMovesTheCreature(t *testing.T) {
+	w := newTown(t)
+	var creature string
+	for d := range w.level.World.Entities() {
+		if d.Class.Name == "creature" {
+			creature = d.ID
+		}
+	}
+	home := w.level.World.Entity(creature)
+	visitor := w.enter(peer.Guest, home.Pos)
+	var referee *Player
+	machine, err := w.JoinAs(meshtest.Account{Role: peer.Dedicated}, mesh.Config{World: w.level.World, Spectator: true}, func(*mesh.Session) { referee.Referee() })
+	must(t, err)
+	referee = w.level.NewPlayer(machine.Session, home.Pos, 0)
+	must(t, machine.Watch(home.Zone, true))
+	must(t, w.Until(time.Minute, func() bool { return machine.Hosts(home.Zone) }))
+	w.Run(time.Second)
+	before := visitor.Session.Entity(creature).Pos
+	must(t, w.Until(20*time.Second, func() bool { return visitor.Session.Entity(creature).Pos.Dist(before) > 1 }))
+}

@@ -51,13 +51,13 @@ func (v *View) drawStatus() {
 }
 
 func (v *View) drawKeys() {
-	click := [2]string{"Click", "walk to"}
+	click := [2]string{"Click", "go"}
 	if v.player.Fighting() {
 		click[1] = "fire"
 	}
 	keys := [][2]string{
 		{"WASD", "walk"}, click, {"Space", "jump"}, {"C", "crouch"}, {"E", "use"}, {"Q", "drop"}, {"F", "throw"},
-		{"I", "pack"}, {"T", "trade"}, {"Right click", "select"}, {"Enter", "chat"}, {"Tab", "players"}, {"N", "network"}, {"Esc", "menu"},
+		{"I", "pack"}, {"T", "trade"}, {"Right click", "select"}, {"Enter", "chat"}, {"Tab", "players"}, {"N", "net"}, {"Esc", "menu"},
 	}
 	at := paint.XY(inset, v.Size.Y-12)
 	v.Rect(paint.XY(0, v.Size.Y-24), paint.XY(v.Size.X, 24), paint.Faded(paint.Ink, 0.85))

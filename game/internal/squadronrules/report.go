@@ -98,7 +98,7 @@ func (b *Battle) Report() Report {
 }
 
 // Notice implements match.Game.
-func (b *Battle) Notice() string {
+func (b *Battle) Notice(peer.ID) string {
 	if b.notice == "" {
 		data, _ := json.Marshal(b.report) // it holds nothing that can fail
 		b.notice = string(data)

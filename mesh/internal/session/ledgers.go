@@ -133,6 +133,9 @@ func (l storedLedger) migrate(s *ledger.Snapshot) (*ledger.Snapshot, error) {
 	replica := state.NewReplica(l.world, l.place.Zone)
 	for i, r := range s.Records {
 		class := l.classOf(r)
+		if class == nil {
+			return nil, fmt.Errorf("entity %q: %w: it is filed as another's", r.ID, entity.ErrDamaged)
+		}
 		loaded, err := migrate.Load(class, r)
 		if err != nil {
 			return nil, fmt.Errorf("entity %q: %w", r.ID, err)

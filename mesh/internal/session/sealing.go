@@ -40,7 +40,8 @@ func (s *Session) lacksSaveSecret() bool {
 }
 
 func (s sealer) covers(zone string, r *entity.Record) bool {
-	return s.secret != "" && s.world.Zone(s.world.Index(zone)).Signed && r.ID != ledger.OriginID
+	isOrigin := r.ID == ledger.OriginID && r.Portable == nil // it is every zone's, and says nothing of an entity
+	return s.secret != "" && s.world.Zone(s.world.Index(zone)).Signed && !isOrigin
 }
 
 // sealOf takes a record that has none. It returns "" for one that no store could take.

@@ -91,7 +91,7 @@ func (es *Escrows) sendOffers(z *depot) {
 	}
 	for _, e := range log.Tip().Escrows {
 		to := es.destination(e)
-		if to == zone.None {
+		if to == zone.None || !es.st.MayEnter(z.Index, to) {
 			continue
 		}
 		es.need(to) // already while the escrow is being confirmed

@@ -41,6 +41,8 @@ func (in *Inputs) reviewFollowing() {
 			in.end(q, i, wire.Unknown, "the entity can't be found")
 		case in.st.Closing && trail.IsOnItsWay() && in.st.Host(trail.Zone).IsZero():
 			in.end(q, i, wire.Unknown, "the session is closed")
+		case isKnown && r.IsOutput() && !in.st.MayEnter(in.st.Route(r.Source), trail.Zone):
+			in.end(q, i, wire.Refused, "the entity is in a signed zone")
 		case isKnown && in.st.Reached(r.followAt, "inputs: follow a portable") && in.mayPassOn(r, trail, q.requests[:i]):
 			q.requests = slices.Delete(q.requests, i, i+1)
 			r.Zone = trail.Zone

@@ -35,6 +35,8 @@ type mover struct {
 	hasBeenSynced bool
 	driven        bool          // by this node
 	ceiling       time.Duration // of its zone
+	// wake is where this node has driven it. It is kept only once the past of one of its riders has been asked for.
+	wake *wake
 	// urgentUntil is how long it may have a sample that can't wait for the others.
 	urgentUntil time.Duration
 	trackedFrom peer.ID
@@ -165,6 +167,7 @@ func (s *Sync) MoveEntity(id string, to motion.State, parent string, teleport bo
 		s.makeUrgent(m)
 	}
 	s.publish(m)
+	s.noteWake(m)
 	s.flushSoon()
 	return nil
 }

@@ -149,9 +149,32 @@ func (s *Sync) canDraw(f *flow, parent string) bool {
 	}
 }
 
-// pastOf returns where a parent was at a room time, going by its newest state.
+// wake is the recent past of an entity that this node moves.
+type wake struct {
+	sampling.History
+	notedAt time.Duration
+}
+
+// noteWake keeps states far enough apart for the history to cover two seconds.
+func (s *Sync) noteWake(m *mover) {
+	const interval = 32 * time.Millisecond
+	if now := s.st.Now.Room; m.wake != nil && m.driven && m.Parent == "" && now >= m.wake.notedAt+interval {
+		m.wake.Add(now, m.State, false)
+		m.wake.notedAt = now
+	}
+}
+
+// pastOf returns where a parent was at a room time.
 func (s *Sync) pastOf(parent string, at time.Duration) motion.State {
 	m := s.movers.Get(parent)
+	if m != nil && m.driven {
+		if m.wake == nil {
+			m.wake = &wake{}
+		}
+		if past, isKnown := m.wake.At(at, 0); isKnown && at <= m.wake.notedAt {
+			return past
+		}
+	}
 	if m == nil || m.driven {
 		present, _ := s.inWorld(sampling.Subject{Parent: parent})
 		return ahead(present, at-s.st.Now.Room)

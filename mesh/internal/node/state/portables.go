@@ -118,6 +118,9 @@ func (s *State) Trace(id string) (latest Trail, isPortable bool) {
 		}
 		latest = Trail{Def: d, Zone: s.World.Index(d.Zone), Onward: zone.None}
 	}
+	if t, isDecided := s.traceSigned(id); isDecided {
+		return t, t.Def != nil
+	}
 	consider := func(p *Replica) {
 		t := p.Trail(id)
 		if t.Def != nil && (latest.Record == nil || t.Hop() > latest.Hop()) && (t.Record == nil || !t.Record.Expired(s.Now.Room)) {
@@ -134,6 +137,27 @@ func (s *State) Trace(id string) (latest Trail, isPortable bool) {
 		}
 	}
 	return latest, latest.Def != nil
+}
+
+// traceSigned reports whether the node's signed zones have an entity. What any other zone says of it is then
+// made up, since it can leave them only by a stub. The trail has no Def if the entity isn't portable.
+func (s *State) traceSigned(id string) (latest Trail, isDecided bool) {
+	for _, z := range s.Zones.Values() {
+		if !z.Synced || !s.World.Zone(z.Index).Signed {
+			continue
+		}
+		t := z.Replica.Trail(id)
+		if t.Def == nil && z.Replica.Get(id) != nil {
+			return t, true
+		}
+		if t.Def != nil && (latest.Def == nil || t.Hop() > latest.Hop()) {
+			latest = t
+		}
+	}
+	if latest.Def == nil || latest.Record != nil && latest.Record.Expired(s.Now.Room) {
+		return latest, false
+	}
+	return latest, s.World.Zone(latest.Destination()).Signed && s.Synced(latest.Destination())
 }
 
 // Portable is one that is in the node's zones, or on its way between them.

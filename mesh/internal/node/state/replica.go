@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
+	"github.com/zonemesh/zonemesh/internal/spawnid"
 	"github.com/zonemesh/zonemesh/mesh/internal/filing"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/world"
@@ -113,10 +114,22 @@ func (p *Replica) Define(r *entity.Record) *entity.Def {
 	if r.Birth == nil || entity.IsOfPlayer(r.ID) {
 		return p.definePlaced(r, name)
 	}
-	if class := p.world.Class(r.Birth.Class); class != nil && p.maySpawn(class) {
+	if class := p.world.Class(r.Birth.Class); class != nil && p.maySpawn(class) && !p.isImpostor(r) {
 		return &entity.Def{ID: r.ID, Class: class, Zone: name, Pos: r.Birth.Pos, Portable: class.Portable}
 	}
 	return nil
+}
+
+// isImpostor reports whether a record has an ID that belongs to a signed zone elsewhere. It would take that one's place
+// in a store. A portable that has come from there is filed under another.
+func (p *Replica) isImpostor(r *entity.Record) bool {
+	for z := range p.world.Signed() {
+		if z != p.Zone && spawnid.EndsIn(r.ID, p.world.Zone(z).Name) {
+			isVisitor := r.Portable.Hops() > 0 && p.world.Class(r.Birth.Class).Portable
+			return !isVisitor
+		}
+	}
+	return false
 }
 
 func (p *Replica) definePlaced(r *entity.Record, zoneName string) *entity.Def {

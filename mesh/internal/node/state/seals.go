@@ -21,10 +21,8 @@ const maxSigners = 1024
 
 // HasSignedZone reports whether a world has.
 func HasSignedZone(w *world.World) bool {
-	for _, z := range w.Zones() {
-		if z.Signed {
-			return true
-		}
+	for range w.Signed() {
+		return true
 	}
 	return false
 }
@@ -132,16 +130,19 @@ type Evidence struct {
 
 	byHash     map[wire.RecordHash]*Seal
 	isVerified map[*Seal]bool
-	// hasForgery ends the checking, so that one message can't cost many failed signatures.
-	hasForgery bool
+	// failed has the signers who aren't believed in this message.
+	failed map[peer.ID]bool
 }
+
+// maxFailures ends the checking, so that one message can't cost many failed signatures.
+const maxFailures = 8
 
 // Evidence returns that of a message, or nil if it has none that counts.
 func (s *State) Evidence(from *Peer, z zone.Index, seals []*wire.Seal) *Evidence {
 	if from == nil || len(seals) == 0 || !s.World.Zone(z).Signed {
 		return nil
 	}
-	e := &Evidence{st: s, from: from, zone: z, byHash: map[wire.RecordHash]*Seal{}, isVerified: map[*Seal]bool{}}
+	e := &Evidence{st: s, from: from, zone: z, byHash: map[wire.RecordHash]*Seal{}, isVerified: map[*Seal]bool{}, failed: map[peer.ID]bool{}}
 	for _, sent := range seals {
 		by := from.signers.received[sent.Signer]
 		if by == nil {
@@ -157,16 +158,19 @@ func (s *State) Evidence(from *Peer, z zone.Index, seals []*wire.Seal) *Evidence
 
 // SealOf returns the genuine seal of a record, or nil. One from a dedicated peer's own link needs no check.
 func (e *Evidence) SealOf(rec *entity.Record) *Seal {
-	if e == nil || e.hasForgery {
+	if e == nil || len(e.failed) == maxFailures {
 		return nil
 	}
 	seal := e.byHash[wire.HashOf(rec)]
 	if seal == nil || e.from.Role == peer.Dedicated || e.isVerified[seal] {
 		return seal
 	}
+	if e.failed[seal.Signer] {
+		return nil
+	}
 	key := e.st.keyOf(e.from.signers.received[seal.Signer])
 	if key == nil || !ed25519.Verify(key, e.st.textOf(seal.Seal, e.zone), seal.Signature[:]) {
-		e.hasForgery = true
+		e.failed[seal.Signer] = true
 		return nil
 	}
 	e.isVerified[seal] = true

@@ -23,8 +23,8 @@ func (s *State) Trusts(z *Zone, from peer.Info) bool {
 		return true
 	case described.Signed || isOnlyKept:
 		return false
-	case z.Hosting && !z.HasBeenFirm:
-		return true
+	case z.Hosting && (!z.HasBeenFirm || z.Syncing && z.Referee != s.Self.ID):
+		return true // it is taking over, and the members may hold more than it does
 	case z.Host == s.Self.ID || z.Host.IsZero():
 		return !s.isRefereeAround(z)
 	}
@@ -80,7 +80,7 @@ func (s *State) MayHaveEmitted(from *Peer, in *wire.Input) bool {
 		return false
 	}
 	source := s.World.Entity(in.Source)
-	if source == nil && !entity.Spawned(in.Source) || source != nil && !mayEmit(source, in) {
+	if source == nil && !entity.Spawned(in.Source) || source != nil && !s.mayEmit(source, in) {
 		return false
 	}
 	mayHost := func(z zone.Index) bool { return from.IsMember(z) && !s.World.Zone(z).Dedicated }
@@ -93,9 +93,9 @@ func (s *State) MayHaveEmitted(from *Peer, in *wire.Input) bool {
 }
 
 // mayEmit holds a built-in class to its connections. The handlers of a game's own can send anything.
-func mayEmit(source *entity.Def, in *wire.Input) bool {
-	isBuiltin := slices.ContainsFunc(entity.Builtin(), func(c *entity.Class) bool { return c.Name == source.Class.Name })
-	return !isBuiltin || slices.ContainsFunc(source.Connections, func(c entity.Connection) bool {
+func (s *State) mayEmit(source *entity.Def, in *wire.Input) bool {
+	isOwnClass := slices.Contains(slices.Collect(s.World.Classes()), source.Class)
+	return isOwnClass || slices.ContainsFunc(source.Connections, func(c entity.Connection) bool {
 		return c.Target == in.Entity && c.Input == in.Name
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/json"
+	"slices"
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/signaling"
@@ -89,7 +90,12 @@ func (m *Signer) write(w *writer) {
 }
 
 func (m *Signer) read(r *reader) {
-	if json.Unmarshal([]byte(r.bytes(signaling.MaxMessage)), &m.Ticket) != nil || len(m.Ticket.Signatures) > ticket.MaxKeys {
+	err := json.Unmarshal([]byte(r.bytes(signaling.MaxMessage)), &m.Ticket)
+	// Nothing signs these, and a padded ticket might be too long to pass on.
+	isPadded := func(s ticket.Signature) bool {
+		return len(s.KeyID) > peer.MaxName || len(s.Bytes) > ed25519.SignatureSize
+	}
+	if err != nil || len(m.Ticket.Signatures) > ticket.MaxKeys || slices.ContainsFunc(m.Ticket.Signatures, isPadded) {
 		r.fail(ErrMalformed)
 	}
 }
