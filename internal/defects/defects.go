@@ -234,7 +234,7 @@ var defects = []defect{
 		file:  node + "confirm/majority.go",
 		right: "return 2*count > len(voters)",
 		wrong: "return count >= min(len(voters), 2) && count > 0",
-		game:  "trade",
+		test:  "TestAMinorityConfirmsNothing",
 	},
 	{
 		name:  "timeout-refunds",

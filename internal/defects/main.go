@@ -140,7 +140,7 @@ type catch struct {
 
 var (
 	chaosFailure = regexp.MustCompile(`(?m)^seed (\d+): (.*)`)
-	testFailure  = regexp.MustCompile(`--- FAIL: \S+/seed_(\d+) .*\n\s+\S+ (.*)`)
+	testFailure  = regexp.MustCompile(`--- FAIL: \S+?(?:/seed_(\d+))? .*\n\s+\S+\.go:\d+: (.*)`)
 )
 
 // firstCatch returns the least seed that fails with a defect, or nil.
@@ -158,7 +158,7 @@ func firstCatch(ctx context.Context, dir string, d defect) (*catch, error) {
 	out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput()
 	var first *catch
 	for _, match := range failure.FindAllSubmatch(out, -1) {
-		seed, _ := strconv.Atoi(string(match[1])) // it is digits
+		seed, _ := strconv.Atoi(string(match[1])) // it is digits, or empty for a story without seeds
 		if first == nil || seed < first.seed {
 			first = &catch{seed: seed, why: string(match[2])}
 		}
