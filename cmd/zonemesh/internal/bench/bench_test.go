@@ -7,7 +7,7 @@ import (
 )
 
 // tooSlowToTest are left to the bench command. Each has a smaller kin that is tested.
-var tooSlowToTest = []string{"world-200", "world-10x200", "crowd-64", "busy-64", "coop-signed", "coop-x10"}
+var tooSlowToTest = []string{"world-200", "world-10x200", "crowd-64", "crowd-64-play", "busy-64", "coop-signed", "coop-x10", "duel"}
 
 // In the simulator everything but processor time is exact, so the bars are tests.
 func TestTheSimulatedScenariosMeetTheirBars(t *testing.T) {

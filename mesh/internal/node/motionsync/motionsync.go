@@ -10,6 +10,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/ordered"
+	"github.com/zonemesh/zonemesh/mesh/internal/quota"
 	"github.com/zonemesh/zonemesh/mesh/internal/sampling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/mesh/stats"
@@ -54,12 +55,14 @@ type Sync struct {
 	early    map[earlyKey]*received
 	// urgentUntil is the latest of the movers'.
 	urgentUntil time.Duration
-	frames      uint32 // drawn so far
-	drawnAt     time.Duration
-	driving     int // movers that this node sends
-	moved       bool
-	sharedAt    time.Duration // when the budget was last shared out, or zero if that is due
-	rankedAt    time.Duration // the same, whether due or not
+	// burst is the entities' samples of all links.
+	burst    quota.Meter
+	frames   uint32 // drawn so far
+	drawnAt  time.Duration
+	driving  int // movers that this node sends
+	moved    bool
+	sharedAt time.Duration // when the budget was last shared out, or zero if that is due
+	rankedAt time.Duration // the same, whether due or not
 
 	frame wire.Frame // scratch
 	loads []load     // scratch

@@ -235,6 +235,12 @@ type dueView struct {
 	overdue float64
 }
 
+// burstRate has the links take turns when many entities start at once. Each has saved up a quarter of a
+// second's allowance, and all of that together would fill a line's queue, and be taken for a line that is too thin.
+func (s *Sync) burstRate() quota.Rate {
+	return quota.Rate{PerSecond: 2 * s.st.Upload.Budget, Burst: s.st.Upload.Budget / 8}
+}
+
 // addMovers adds the entities that are due, as far as the allowance goes, the most overdue
 // first. They join a datagram that is going out anyway, and otherwise get one in each gap,
 // or at once if they are urgent.
@@ -242,7 +248,7 @@ func (s *Sync) addMovers(out *outgoing) {
 	now, f := s.st.Now.Local, out.flow
 	room := min(f.meter.Available(f.allowance, now)/sampleCost, maxAtOnce)
 	isInGap := out.isEmpty() && now-f.moversAt < f.gap*9/10
-	if room <= 0 || isInGap && now >= s.urgentUntil {
+	if room <= 0 || isInGap && now >= s.urgentUntil || s.burst.Available(s.burstRate(), now) <= 0 {
 		return
 	}
 	due := s.due[:0]
@@ -267,6 +273,7 @@ func (s *Sync) addMovers(out *outgoing) {
 		slices.SortStableFunc(due, func(a, b dueView) int { return cmp.Compare(b.overdue, a.overdue) })
 		due = due[:room]
 	}
+	s.burst.Spend(s.burstRate(), now, len(due)*sampleCost)
 	for i := range due {
 		v := &due[i]
 		out.addSample(&v.subject, v.address, v.pace, true)
