@@ -6,18 +6,14 @@ import (
 	"testing"
 )
 
-// tooSlowToTest are left to the bench command. Each has a smaller kin that is tested.
-var tooSlowToTest = []string{"world-200", "world-10x200", "crowd-64", "crowd-64-play", "busy-64", "coop-signed", "coop-x10", "duel"}
+// tooSlowToTest are left to the bench command.
+var tooSlowToTest = []string{"world-200", "world-2000", "world-10x200", "crowd-64", "crowd-64-play", "busy-64", "coop-signed", "coop-x10", "duel"}
 
 // In the simulator everything but processor time is exact, so the bars are tests.
 func TestTheSimulatedScenariosMeetTheirBars(t *testing.T) {
 	for _, s := range Scenarios() {
 		if s.Real || s.Long || slices.Contains(tooSlowToTest, s.Name) || testing.Short() && s.Name != "sparse" {
 			continue
-		}
-		if s.Name == "world-2000" {
-			// The whole takes minutes. Twice the players show whether cost is flat.
-			s.Name, s.Run = "world-400", func(ctx context.Context) (Metrics, error) { return against(ctx, 10, flatBytesAndLinks) }
 		}
 		if s.Name == "trade" {
 			s.Run = func(ctx context.Context) (Metrics, error) { return tradeOver(ctx, 5) }

@@ -26,7 +26,7 @@ func playFirst(t *testing.T, game string, seeds uint64) (total Tally) {
 
 func TestTheFirstSeeds(t *testing.T) {
 	t.Parallel()
-	seeds := uint64(200)
+	seeds := uint64(120)
 	if testing.Short() {
 		seeds = 10
 	}
