@@ -24,8 +24,8 @@ type local struct {
 }
 
 // openLocal starts a signaler on an address, unless it is given the URL of one.
-func openLocal(signaler, listen string) (*local, error) {
-	url, stop, err := stage.Signaler(signaler, listen, signal.Config{})
+func openLocal(signaler, listen string, cfg signal.Config) (*local, error) {
+	url, stop, err := stage.Signaler(signaler, listen, cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -14,25 +14,22 @@ import (
 	"github.com/zonemesh/zonemesh/signal"
 )
 
-var errNotDedicated = errors.New("a referee needs the dedicated role; give the signaler's ZONEMESH_DEDICATED_TOKEN as --token, or sign in to a dedicated account")
-
 // referee hosts every zone until the context ends, and says what it makes of each claim.
 func referee(ctx context.Context, o Options, level *plazarules.Level) error {
 	if o.Token == nil {
-		return errNotDedicated
+		return stage.ErrNotDedicated
 	}
 	token, err := o.Token(ctx)
 	if err != nil {
 		return err
 	}
-	url, stopSignaler, err := stage.Signaler(o.Signaler, o.Listen, signal.Config{DedicatedToken: token})
+	process, err := openLocal(o.Signaler, o.Listen, signal.Config{DedicatedToken: token})
 	if err != nil {
 		return err
 	}
-	process := &local{url: url, stopSignaler: stopSignaler, dismiss: func() {}}
 	defer process.close()
 
-	cfg := playerConfig(o, level, url, "referee")
+	cfg := playerConfig(o, level, process.url, "referee")
 	cfg.Room, cfg.Spectator, cfg.RememberGuest = o.Room, true, false
 	s, err := mesh.Join(ctx, cfg)
 	if err != nil {
@@ -40,15 +37,15 @@ func referee(ctx context.Context, o Options, level *plazarules.Level) error {
 	}
 	defer s.Close()
 	if s.Self().Role != peer.Dedicated {
-		return errNotDedicated
+		return stage.ErrNotDedicated
 	}
 	for _, z := range level.World.Zones() {
 		if err := s.Watch(z.Name, true); err != nil {
 			return fmt.Errorf("hosting zone %q: %w", z.Name, err)
 		}
 	}
-	o.Invite(url, s.Room())
-	bots := config(level, url, s.Room(), "")
+	o.Invite(process.url, s.Room())
+	bots := config(level, process.url, s.Room(), "")
 	bots.Password = o.Password
 	if err := process.moveBots(level, bots, o.Bots); err != nil {
 		return err

@@ -9,13 +9,14 @@ import (
 	"github.com/zonemesh/zonemesh/game/internal/plazarules"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/signal"
 )
 
 // standIn keeps the player's place where there is no display, and says whom it sees.
 func standIn(ctx context.Context, o Options, level *plazarules.Level, noWindow error) error {
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(o.Out, format+"\n", args...) } // the game goes on unread
 	say("There is no display to open a window on (%v), so a bot stands in for you until Ctrl-C.", noWindow)
-	process, err := openLocal(o.Signaler, o.Listen)
+	process, err := openLocal(o.Signaler, o.Listen, signal.Config{})
 	if err != nil {
 		return err
 	}

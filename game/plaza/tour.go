@@ -12,6 +12,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/bot"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/motion"
+	"github.com/zonemesh/zonemesh/signal"
 )
 
 // sceneLimit is how long the tour waits for any one thing.
@@ -91,7 +92,7 @@ func (t *tour) shutDoor() (door *entity.Def) {
 }
 
 func (t *tour) run(ctx context.Context) (err error) {
-	if t.local, err = openLocal("", "localhost:0"); err != nil {
+	if t.local, err = openLocal("", "localhost:0", signal.Config{}); err != nil {
 		return err
 	}
 	defer t.local.close()

@@ -14,6 +14,7 @@ import (
 	"github.com/zonemesh/zonemesh/game/internal/plazarules"
 	"github.com/zonemesh/zonemesh/game/internal/plazaview"
 	"github.com/zonemesh/zonemesh/mesh"
+	"github.com/zonemesh/zonemesh/signal"
 )
 
 // window is the ebiten.Game. Nothing in a frame of it waits: a new session
@@ -55,7 +56,7 @@ func (w *window) open() (err error) {
 	if w.art, err = plazaview.NewArt(w.level); err != nil {
 		return err
 	}
-	if w.local, err = openLocal(o.Signaler, o.Listen); err != nil {
+	if w.local, err = openLocal(o.Signaler, o.Listen, signal.Config{}); err != nil {
 		return err
 	}
 	if o.Lobby {

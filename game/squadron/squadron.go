@@ -121,7 +121,7 @@ func (g *game) referee(ctx context.Context, token func(context.Context) (string,
 	}
 	if s.Self().Role != peer.Dedicated {
 		s.Close()
-		return errors.New("a referee needs the dedicated role; give the signaler's ZONEMESH_DEDICATED_TOKEN as --token, or sign in to a dedicated account")
+		return stage.ErrNotDedicated
 	}
 	battle := squadronrules.NewBattle(g.level, mathrand.Uint64(), mathrand.IntN)
 	host, err := match.NewHost(s, g.level.Rules(), battle)

@@ -36,6 +36,9 @@ func Show(g Game, title string) (noDisplay, err error) {
 	return nil, err
 }
 
+// ErrNotDedicated is for a referee that has no way to the dedicated role.
+var ErrNotDedicated = errors.New("a referee needs the dedicated role; give the signaler's ZONEMESH_DEDICATED_TOKEN as --token, or sign in to a dedicated account")
+
 // Signaler returns the URL that it is given, or else that of a signaler which it
 // starts on an address. Call stop in either case.
 func Signaler(given, listen string, cfg signal.Config) (url string, stop func(), err error) {
