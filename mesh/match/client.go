@@ -126,10 +126,11 @@ func (c *Client[A, C, T]) hold(g given[C]) (err error) {
 
 // Update takes the events of the session's Update, in every frame.
 func (c *Client[A, C, T]) Update(events []mesh.Event) {
-	if c.session.Now().IsZero() {
+	roomTime := c.session.Now()
+	if roomTime.IsZero() {
 		return
 	}
-	now := time.Duration(c.session.Now().UnixNano())
+	now := time.Duration(roomTime.UnixNano())
 	c.prediction.ease(now - c.now)
 	wasStalled, newest := c.now != 0 && now-c.now > time.Second, c.inbox.newest()
 	c.now = now

@@ -59,10 +59,11 @@ func NewHost[A State, C comparable, T State](s *mesh.Session, r Rules[A, C, T], 
 //
 // An error says that something of the game's couldn't be encoded or is over a limit. That is left out, and the match goes on.
 func (h *Host[A, C, T]) Update(events []mesh.Event) error {
-	if h.session.Now().IsZero() {
+	roomTime := h.session.Now()
+	if roomTime.IsZero() {
 		return nil
 	}
-	present := h.tickAt(time.Duration(h.session.Now().UnixNano()))
+	present := h.tickAt(time.Duration(roomTime.UnixNano()))
 	if h.now == 0 {
 		h.now = present - 1
 	}
