@@ -32,6 +32,13 @@ func (m *Meter) Spend(r Rate, now time.Duration, n int) {
 	m.full = max(m.full, now) + r.time(n+r.Overhead)
 }
 
+// ChangeRate keeps the bytes that have been spent. Otherwise what was spent at
+// a low rate would block a high one for just as long.
+func (m *Meter) ChangeRate(from, to Rate, now time.Duration) {
+	spent := from.Burst - m.Available(from, now)
+	m.full = now + to.time(spent)
+}
+
 // Available returns how many bytes fit now.
 func (m *Meter) Available(r Rate, now time.Duration) int {
 	return r.Burst - int(max(m.full-now, 0).Seconds()*float64(r.PerSecond))

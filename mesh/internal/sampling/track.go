@@ -37,7 +37,7 @@ type Shown struct {
 // jitter. It compares the sender's clock with the receiver's only through
 // arrival times, so the two needn't agree. The zero value is empty.
 type Track struct {
-	// IsGentle fades a large correction at a steady speed. That suits a thing, which nobody aims at.
+	// IsGentle fades a large correction at a steady speed. That suits a thing, and whoever carries one.
 	IsGentle bool
 
 	teleports uint8
@@ -91,7 +91,8 @@ func (t *Track) Add(now time.Duration, s *Sample, p *Policy, ceiling time.Durati
 	t.stale, t.revised, t.arrived, t.teleports = false, true, now, s.Teleports
 	t.cushion, t.reach = cushion(p, ceiling, s.Pace), reach(p)
 	t.model = p.Model
-	if s.Entity && t.reach > 0 {
+	// A thing that moves in its carrier's hands won't go on for long, however slowly it is sampled.
+	if s.Entity && s.Parent != Avatar && t.reach > 0 {
 		t.reach += max(s.Pace.EntityInterval(ceiling)-slowest, 0)
 	}
 	t.spin = spin{}

@@ -133,7 +133,7 @@ func (s *Sync) shareAmongViewers(loads []load, pool allowance) {
 	wanted := wantedForAllViews(loads)
 	for _, l := range loads {
 		if l.wanted > 0 {
-			paceViews(l, max(pool*l.wanted/wanted, leastForViewer))
+			paceViews(l, max(pool*l.wanted/wanted, leastForViewer), s.st.Now.Local)
 			s.st.Upload.StarvesEntities = s.st.Upload.StarvesEntities || l.flow.isStarved()
 		}
 	}

@@ -44,6 +44,7 @@ func (s *Sync) Draw() {
 	}
 	for _, f := range s.flows.Values() {
 		s.drawAvatar(f)
+		f.Track.IsGentle = false
 	}
 	s.drawOwnAvatar()
 }
@@ -58,6 +59,7 @@ func (s *Sync) drawParent(parent string, carrier *flow) (_ motion.State, isThere
 		s.drawOwnAvatar()
 		return s.ownPlace, s.own.isDone
 	case parent == sampling.Avatar:
+		carrier.Track.IsGentle = true // what it carries would jump with each correction
 		s.drawAvatar(carrier)
 		return carrier.Avatar.Shown.State, carrier.isDone && carrier.Avatar.IsShown
 	case m != nil:

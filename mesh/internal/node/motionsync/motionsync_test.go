@@ -144,3 +144,16 @@ func TestOnAFullLineOneAnswerServesSeveralPings(t *testing.T) {
 		}
 	}
 }
+
+func TestEntitiesAreSampledAgainSoonAfterTheirAllowanceRecovers(t *testing.T) {
+	var a audience
+	a.setAllowance(200, 0)
+	a.meter.Spend(a.allowance, 0, 3000)
+	if available := a.meter.Available(a.allowance, time.Second); available > 0 {
+		t.Fatalf("%d bytes are available while it is overspent", available)
+	}
+	a.setAllowance(4000, time.Second)
+	if available := a.meter.Available(a.allowance, time.Second+reshare); available < sampleCost {
+		t.Errorf("%d bytes are available", available)
+	}
+}

@@ -59,6 +59,12 @@ type audience struct {
 	fastSent, fastViews int
 }
 
+func (a *audience) setAllowance(perSecond int, now time.Duration) {
+	next := quota.Rate{PerSecond: perSecond, Burst: perSecond/4 + wire.MaxDatagram}
+	a.meter.ChangeRate(a.allowance, next, now)
+	a.allowance = next
+}
+
 func (a *audience) forget(m *mover) {
 	if v := a.viewOf[m]; v != nil {
 		delete(a.viewOf, m)
@@ -169,10 +175,9 @@ func slowestPace(f *flow, v *view) (pace sampling.Pace) {
 }
 
 // paceViews fits a link's entities into its share.
-func paceViews(l load, share allowance) {
+func paceViews(l load, share allowance, now time.Duration) {
 	f := l.flow
-	perSecond := max(int(allowance(l.cost(l.pace))+share), 1)
-	f.allowance = quota.Rate{PerSecond: perSecond, Burst: perSecond/4 + wire.MaxDatagram}
+	f.setAllowance(max(int(allowance(l.cost(l.pace))+share), 1), now)
 	f.gap = beatInterval
 	for _, v := range f.views {
 		v.pace = slowestPace(f, v)
