@@ -29,7 +29,7 @@ linters:
   exclusions:
     rules:
       # Examples defer Close as a game would.
-      - { path: example_test\.go, linters: [errcheck] }
+      - { path: example_test\.go, linters: [errcheck, gocritic], text: "Close|RemoveAll|exitAfterDefer" }
       # What entity deprecates for games is the library's own machinery.
       - { path: '^(mesh/internal/|mesh/meshtest/.*_test\.go|entity/.*_test\.go)', linters: [staticcheck], text: "SA1019: .*Only the library commits" }
 formatters:

@@ -71,7 +71,8 @@ func (b *browser) call(session, method, params string) reply {
 		}
 		line, err := b.reader.ReadBytes(0)
 		must(b.t, err)
-		if must(b.t, json.Unmarshal(line[:len(line)-1], &m)); m.Error != nil {
+		must(b.t, json.Unmarshal(line[:len(line)-1], &m))
+		if m.Error != nil {
 			b.t.Fatalf("%s: %s", method, m.Error)
 		} else if m.ID == b.calls {
 			return m.Result

@@ -94,7 +94,8 @@ func TestTwoInstancesOnFirebase(t *testing.T) {
 	ghost := bo.state().Peer
 	bo.kill()
 	bo, again, _ := c.bot(urls[0], "bo", "--account", account)
-	if ada.await(`"event":"left","name":"bo","peer":"` + ghost); again != boID {
+	ada.await(`"event":"left","name":"bo","peer":"` + ghost)
+	if again != boID {
 		t.Errorf("bo was %s and is %s", boID, again)
 	}
 	everyone := []bot{ada, window, bo, keeper}

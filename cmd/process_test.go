@@ -131,7 +131,8 @@ func (p *process) await(pattern string) []string {
 	for {
 		select {
 		case line, running := <-p.lines:
-			if p.seen = append(p.seen, line); !running {
+			p.seen = append(p.seen, line)
+			if !running {
 				p.t.Fatalf("%v ended without printing %s:\n%s", p.cmd.Args, pattern, strings.Join(p.seen, "\n"))
 			} else if groups := re.FindStringSubmatch(line); groups != nil {
 				return groups

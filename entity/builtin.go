@@ -80,12 +80,15 @@ func counter() *Class {
 			return fmt.Errorf("the argument %w", err)
 		}
 		n := v.Int()
-		if n > 0 && base > math.MaxInt64-n || n < 0 && base < math.MinInt64-n {
+		overflows := n > 0 && base > math.MaxInt64-n
+		underflows := n < 0 && base < math.MinInt64-n
+		if overflows || underflows {
 			return errors.New("the counter would overflow")
 		}
 		n += base
 		if limit := tx.Int("max"); limit != 0 && n >= limit {
-			if n = limit; tx.Int("value") < limit {
+			n = limit
+			if tx.Int("value") < limit {
 				tx.Fire("OnMax", nil)
 			}
 		}

@@ -56,7 +56,7 @@ func (tx *Tx) Transfer(target string, parcel Value) {
 	case peer.CheckName(target) != nil:
 		tx.fail(fmt.Errorf("%.70q is not the name of an entity", target))
 	case parcel.kind != KindData:
-		tx.fail(fmt.Errorf("a parcel is data, and not %v", parcel.kind))
+		tx.fail(fmt.Errorf("a parcel is data, and not %v; make it with entity.Data", parcel.kind))
 	case err != nil:
 		tx.fail(fmt.Errorf("the parcel %w", err))
 	case len(parcel.data) > MaxArg:

@@ -202,7 +202,8 @@ func TestOneReceiptRecallsAWindowOfInputsForThirtySeconds(t *testing.T) {
 	}
 	for wait, want := range []int{2, 1} {
 		b.now += time.Duration(wait)*time.Millisecond + time.Duration(1-wait)*entity.ReceiptLife
-		if _ = b.send(2, "Do", ""); len(b.record.Receipts) != want {
+		_ = b.send(2, "Do", "")
+		if len(b.record.Receipts) != want {
 			t.Errorf("%d ms past 30 s there are %d receipts", wait, len(b.record.Receipts))
 		}
 	}

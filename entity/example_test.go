@@ -36,7 +36,9 @@ func ExampleClass() {
 			for _, ev := range s.Update() {
 				switch ev := ev.(type) {
 				case mesh.Ready:
-					_, _ = s.Input("sofa", "Move", []byte(role.String()+"'s room"))
+					if _, err := s.Input("sofa", "Move", []byte(role.String()+"'s room")); err != nil {
+						log.Fatal(err)
+					}
 				case mesh.InputResult:
 					fmt.Printf("%s %q: it is in the %s\n", ev.Status, ev.Reason, s.Entity("sofa").Text("place"))
 				}

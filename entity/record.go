@@ -14,7 +14,7 @@ import (
 )
 
 // Stamp orders the records of one entity. The world's defaults have the zero
-// Stamp. Only the order means anything: a write that was made in doubt has a
+// Stamp. Only the order means anything: a write that was made provisionally has a
 // stamp that is meant to lose, whose fields are not a time and a peer.
 type Stamp struct {
 	// Counter is the previous counter plus one, or the room time in

@@ -85,7 +85,7 @@ func (tx *Tx) Set(name string, v Value) {
 func (tx *Tx) Reply(v Value) {
 	switch err := v.check(); {
 	case v.kind != KindData:
-		tx.fail(fmt.Errorf("a reply is data, and not %v", v.kind))
+		tx.fail(fmt.Errorf("a reply is data, and not %v; make it with entity.Data", v.kind))
 	case err != nil:
 		tx.fail(fmt.Errorf("the reply %w", err))
 	case len(v.data) > MaxReply:

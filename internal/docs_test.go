@@ -45,7 +45,8 @@ func TestEverySnippetInTheDocsCompiles(t *testing.T) {
 	for page, text := range pages(t) {
 		for _, match := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1) {
 			snippet, file := match[1], filepath.Join(t.TempDir(), "main.go")
-			if snippets++; !strings.HasPrefix(snippet, "package ") {
+			snippets++
+			if !strings.HasPrefix(snippet, "package ") {
 				if !strings.Contains(source.String(), words(snippet)) {
 					t.Errorf("%s has code that no Go file does:\n%s", page, snippet)
 				}

@@ -19,7 +19,7 @@ type Config struct {
 	// is on this machine's loopback address, so is all of the session's traffic.
 	Signaler string
 	// Room is the room's name or code, in which case and spaces don't count. A
-	// room that doesn't exist is made, and this player is its owner. It is empty with Quick.
+	// room that doesn't exist is made, and this player is its owner. It is empty with QuickMatch.
 	Room string
 	// Name is what others see this player called.
 	Name string
@@ -91,9 +91,9 @@ type Config struct {
 	Public bool
 	Tags   map[string]string
 	Setup  string
-	// Quick joins the fullest public room that has these Tags, this Version and World (any, with Generate), no
+	// QuickMatch joins the fullest public room that has these Tags, this Version and World (any, with Generate), no
 	// password, and a place. If there is none it makes one, under a new code.
-	Quick bool
+	QuickMatch bool
 	// Party has friends who ask for a quick match placed together.
 	Party Party
 
@@ -145,7 +145,7 @@ func Join(ctx context.Context, cfg Config) (*Session, error) {
 	}
 	if err := s.awaitReady(ctx); err != nil {
 		s.Close()
-		if cfg.Quick {
+		if cfg.QuickMatch {
 			return nil, fmt.Errorf("finding a quick match: %w", err)
 		}
 		return nil, fmt.Errorf("joining room %q: %w", cfg.Room, err)

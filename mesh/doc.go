@@ -11,13 +11,17 @@
 //	defer s.Close()
 //
 //	// In each frame's update:
-//	s.Move(motion.State{Pos: pos, Vel: vel, Yaw: yaw})
-//	if pressedE {
-//		s.Input("front-door", "Toggle", nil)
+//	if err := s.Move(motion.State{Pos: pos, Vel: vel, Yaw: yaw}); err != nil {
+//		return err
 //	}
-//	for _, ev := range s.Update() {
-//		if ev, ok := ev.(mesh.PlayerJoined); ok {
-//			fmt.Println(ev.Name, "is here")
+//	if pressedE {
+//		if _, err := s.Input("front-door", "Toggle", nil); err != nil {
+//			return err
+//		}
+//	}
+//	for _, event := range s.Update() {
+//		if joined, ok := event.(mesh.PlayerJoined); ok {
+//			fmt.Println(joined.Name, "is here")
 //		}
 //	}
 //
@@ -32,7 +36,7 @@
 // entities and hosts that it reads change only in [Session.Update].
 //
 // To pick things up and to stand on them, see [Session.Grab] and [Session.Ride].
-// To find a game and to keep order in it, see [ListRooms], [Config.Quick] and [Session.Lobby].
+// To find a game and to keep order in it, see [ListRooms], [Config.QuickMatch] and [Session.Lobby].
 //
 // Package world describes zones and entities, package signal brokers the
 // connections, and package meshtest runs the same sessions on a simulated

@@ -45,7 +45,7 @@ var (
 	ErrGuestKey = session.ErrGuestKey
 	// ErrOldSignaler means that the signaler is of the first release. That has no
 	// lists of rooms and no leaders, and knows none of Config's Public, Tags, Setup,
-	// Quick, Owner and MustOwn.
+	// QuickMatch, Owner and MustOwn.
 	ErrOldSignaler = node.ErrOldSignaler
 	// ErrTooFast means that the player's address has joined, or guessed wrong,
 	// too often. Try again in a minute.
@@ -56,11 +56,11 @@ var (
 	ErrNoTURN = rtc.ErrNoTURN
 )
 
-// ErrFinal is wrapped, along with one of those, by the error of [Session.Directory]
+// ErrGaveUp is wrapped, along with one of those, by the error of [Session.Directory]
 // once the signaler has denied a reconnect five times running, or has found a
 // mismatch for two minutes. The session no longer tries. Its links stay and play
 // goes on, but nobody new can reach it.
-var ErrFinal = session.ErrFinal
+var ErrGaveUp = session.ErrGaveUp
 
 // Why an attempt at a link fails; see [LinkFailed].
 var (

@@ -75,7 +75,7 @@ type HostChanged struct {
 // LeaderChanged names the room's leader, as the peer joins and whenever that changes.
 type LeaderChanged struct{ Leader peer.Info }
 
-// LobbyChanged says that the room's tags, its lock or its bans have; see [Session.Lobby].
+// LobbyChanged says that the room's tags, lock, bans or SaveAway have; see [Session.Lobby].
 type LobbyChanged struct{}
 
 // OrderFailed says that one of this peer's orders as leader, such as a kick, was refused.
@@ -182,7 +182,7 @@ type Message struct {
 
 // DirectoryChanged says that the signaler is out of reach, or with a nil Err
 // that it is back. A connection that is cut and resumed at once gives none.
-// Another follows if the outage turns final; see [ErrFinal].
+// Another follows if the outage turns final; see [ErrGaveUp].
 type DirectoryChanged struct{ Err error }
 
 // LinkFailed says that an attempt to link with a peer has failed. More follow,

@@ -3,6 +3,7 @@ package mesh_test
 import (
 	"context"
 	"fmt"
+	"log"
 
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/bot"
@@ -10,31 +11,35 @@ import (
 	"github.com/zonemesh/zonemesh/signal"
 )
 
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 // Two players share a door over real WebRTC.
 func Example() {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	signaler, err := signal.Listen("127.0.0.1:0", signal.Config{})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer signaler.Close()
 	w, err := world.New(world.Spec{Entities: []world.Entity{{ID: "gate", Class: "door"}}})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 
 	ada, err := mesh.Join(ctx, mesh.Config{Signaler: signaler.URL(), Room: "KQ7M", Name: "ada", World: w})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer ada.Close()
 	bo, err := mesh.Join(ctx, mesh.Config{Signaler: signaler.URL(), Room: "KQ7M", Name: "bo", World: w})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer bo.Close()
 
 	_, err = bo.Input("gate", "Open", nil)
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	bot.Run(ctx, func() { // in place of two games' loops
 		bo.Update()
 		for _, ev := range ada.Update() {

@@ -3,6 +3,7 @@ package mesh_test
 import (
 	"errors"
 	"fmt"
+	"log"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -29,6 +30,26 @@ func throw(s *mesh.Session, id string, velocity motion.Vec) error {
 		return err
 	}
 	return s.Drop(id)
+}
+
+// slide runs in every frame, and moves whatever this peer has thrown.
+func slide(s *mesh.Session) error {
+	const frameSeconds, friction = 1.0 / 60, 0.98
+	for e := range s.Entities() {
+		isLoose := e.Portable && e.Holder.ID.IsZero() && e.Vel != motion.Vec{}
+		if !isLoose || !s.HasAuthority(e.ID) {
+			continue
+		}
+		e.Pos = e.Pos.Add(e.Vel.Scale(frameSeconds))
+		e.Vel = e.Vel.Scale(friction)
+		if e.Vel.Len() < 0.1 {
+			e.Vel = motion.Vec{}
+		}
+		if err := s.MoveEntity(e.ID, e.State); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // engine is what a game needs of its physics engine.
@@ -94,37 +115,73 @@ func (i ice) Step() []string {
 }
 
 func ExampleSession_Grab() {
-	check := func(err error) {
-		if err != nil {
-			panic(err)
-		}
-	}
 	w, err := world.New(world.Spec{
 		Classes:  []*entity.Class{crate},
 		Zones:    []world.Zone{{Name: "hall", Area: zone.Rect(0, 0, 10, 10)}, {Name: "yard", Area: zone.Rect(10, 0, 10, 10)}},
 		Entities: []world.Entity{{ID: "box", Class: "crate", Pos: motion.Vec{X: 6, Y: 5}}},
 	})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	sim := meshtest.New(meshtest.Options{})
 	join := func(name string) *meshtest.Peer {
 		physics := ice{}
 		p, err := sim.Join(mesh.Config{Name: name, World: w}, func(s *mesh.Session) {
 			s.Update()
-			check(stepPhysics(s, physics))
+			if err := stepPhysics(s, physics); err != nil {
+				log.Fatal(err)
+			}
 		})
-		check(err)
-		check(sim.Settle(time.Minute))
+		if err != nil {
+			log.Fatal(err)
+		}
+		if err := sim.Settle(time.Minute); err != nil {
+			log.Fatal(err)
+		}
 		return p
 	}
 	ada, bo := join("ada"), join("bo")
 
-	check(pickUp(bo.Session, "box"))
+	if err := pickUp(bo.Session, "box"); err != nil {
+		log.Fatal(err)
+	}
 	sim.Run(time.Second)
 	fmt.Println(ada.Entity("box").Holder.Name, "holds it in the", ada.Entity("box").Zone)
-	check(throw(bo.Session, "box", motion.Vec{X: 9}))
+	if err := throw(bo.Session, "box", motion.Vec{X: 9}); err != nil {
+		log.Fatal(err)
+	}
 	sim.Run(5 * time.Second)
 	fmt.Printf("it lies in the %s at %.1f\n", ada.Entity("box").Zone, ada.Entity("box").Pos.X)
 	// Output:
 	// bo holds it in the hall
 	// it lies in the yard at 13.6
+}
+
+// A thrower keeps moving what it has thrown, here with no physics engine.
+func ExampleSession_Drop() {
+	w, err := world.New(world.Spec{Classes: []*entity.Class{crate}, Entities: []world.Entity{{ID: "box", Class: "crate"}}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	sim := meshtest.New(meshtest.Options{})
+	ada, err := sim.Join(mesh.Config{World: w}, func(s *mesh.Session) {
+		s.Update()
+		if err := slide(s); err != nil {
+			log.Fatal(err)
+		}
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	sim.Run(time.Second)
+	if err := pickUp(ada.Session, "box"); err != nil {
+		log.Fatal(err)
+	}
+	sim.Run(time.Second)
+	if err := throw(ada.Session, "box", motion.Vec{X: 6}); err != nil {
+		log.Fatal(err)
+	}
+	sim.Run(5 * time.Second)
+	fmt.Printf("it lies at %.1f\n", ada.Entity("box").Pos.X)
+	// Output: it lies at 5.5
 }

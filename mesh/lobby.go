@@ -22,6 +22,9 @@ type Lobby struct {
 	Tags           map[string]string
 	Setup          string
 	Bans           []Ban
+	// SaveAway says that the peer who has the room's save has left, or has yet to come. Until it is back,
+	// inputs to Confirmed entities are refused, and portables stay in their zones.
+	SaveAway bool
 }
 
 // Ban is a player whom the room keeps out, with the name and the message that the leader gave.
@@ -69,8 +72,8 @@ func (s *Session) Ban(who peer.Info, message string) error {
 }
 
 // Unban lifts one of [Lobby.Bans].
-func (s *Session) Unban(player string) error {
-	return s.order(signaling.Order{Verb: signaling.Unban, Player: player})
+func (s *Session) Unban(ban Ban) error {
+	return s.order(signaling.Order{Verb: signaling.Unban, Player: ban.Player})
 }
 
 // SetLocked keeps newcomers out, or lets them in again. The owner, a dedicated peer and
@@ -87,9 +90,9 @@ func (s *Session) SetTags(tags map[string]string) error {
 	return s.order(signaling.Order{Verb: signaling.Tag, Tags: maps.Clone(tags)})
 }
 
-// HandOver makes another peer the leader, until it leaves or the owner returns from an absence.
-func (s *Session) HandOver(to peer.ID) error {
-	return s.order(signaling.Order{Verb: signaling.HandOver, Peer: to})
+// SetLeader makes another peer the leader, until it leaves or the owner returns from an absence.
+func (s *Session) SetLeader(who peer.Info) error {
+	return s.order(signaling.Order{Verb: signaling.HandOver, Peer: who.ID})
 }
 
 func (s *Session) order(o signaling.Order) error {

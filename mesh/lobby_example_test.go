@@ -29,7 +29,7 @@ func ExampleJoin_quickMatch() {
 		Signaler:      "wss://play.example.com",
 		Game:          "my-game",
 		RememberGuest: true,
-		Quick:         true,
+		QuickMatch:    true,
 		Tags:          map[string]string{"mode": "co-op"},
 		Capacity:      4,
 	})
@@ -70,29 +70,41 @@ func hasStarted(s *mesh.Session) bool {
 // Three strangers are matched, say that they are ready, and start together.
 func ExampleSession_Lobby() {
 	sim := meshtest.New(meshtest.Options{Network: netem.Cellular()})
-	cfg := mesh.Config{Quick: true, Tags: map[string]string{"mode": "co-op"}, Capacity: 4}
+	cfg := mesh.Config{QuickMatch: true, Tags: map[string]string{"mode": "co-op"}, Capacity: 4}
 	var peers []*meshtest.Peer
 	for range 3 {
 		p, err := sim.Join(cfg, nil)
-		check(err)
-		check(sim.Settle(time.Minute))
+		if err != nil {
+			log.Fatal(err)
+		}
+		if err := sim.Settle(time.Minute); err != nil {
+			log.Fatal(err)
+		}
 		peers = append(peers, p)
 	}
 	leader := peers[0]
 	for _, p := range peers[1:] {
 		fmt.Println("ready:", everyoneIsReady(leader.Session))
-		check(p.SetProfile("ready"))
+		if err := p.SetProfile("ready"); err != nil {
+			log.Fatal(err)
+		}
 		sim.Run(2 * time.Second)
 	}
 	fmt.Println("ready:", everyoneIsReady(leader.Session))
-	check(start(leader.Session))
+	if err := start(leader.Session); err != nil {
+		log.Fatal(err)
+	}
 	for range 2 {
 		sim.Run(2 * time.Second)
 		fmt.Println("started:", hasStarted(peers[0].Session), hasStarted(peers[1].Session), hasStarted(peers[2].Session))
 	}
 	late, err := sim.Join(cfg, nil)
-	check(err)
-	check(sim.Settle(time.Minute))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := sim.Settle(time.Minute); err != nil {
+		log.Fatal(err)
+	}
 	fmt.Println("a latecomer is put in the same room:", late.Room() == leader.Room())
 	// Output:
 	// ready: false

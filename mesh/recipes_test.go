@@ -3,6 +3,7 @@ package mesh_test
 import (
 	"encoding/binary"
 	"fmt"
+	"log"
 	"time"
 
 	"github.com/zonemesh/zonemesh/entity"
@@ -23,14 +24,24 @@ func (a arrow) at(now time.Time) motion.Vec {
 }
 
 func shoot(s *mesh.Session, from, vel motion.Vec) (arrow, error) {
-	a := arrow{from, vel, s.Now().UnixMilli()}
-	data, _ := binary.Append(nil, binary.BigEndian, a) // it has a fixed size
+	a := arrow{From: from, Vel: vel, Fired: s.Now().UnixMilli()}
+	data, err := binary.Append(nil, binary.BigEndian, a)
+	if err != nil {
+		return arrow{}, err
+	}
 	return a, s.SendUnreliable(mesh.ToZone(s.Zone()), "arrow", data)
 }
 
-func heard(m mesh.Message) (a arrow, ok bool) {
-	_, err := binary.Decode(m.Data, binary.BigEndian, &a)
-	return a, m.Topic == "arrow" && err == nil && a.From.Finite() && a.Vel.Finite()
+// readArrow reports false for another topic, and for whatever a changed client might send.
+func readArrow(m mesh.Message) (arrow, bool) {
+	if m.Topic != "arrow" {
+		return arrow{}, false
+	}
+	var a arrow
+	if _, err := binary.Decode(m.Data, binary.BigEndian, &a); err != nil {
+		return arrow{}, false
+	}
+	return a, a.From.Finite() && a.Vel.Finite()
 }
 
 // A projectile takes one message, since every peer can work out where it is.
@@ -38,39 +49,59 @@ func ExampleSession_SendUnreliable() {
 	sim := meshtest.New(meshtest.Options{Network: netem.Conditions{Latency: 80 * time.Millisecond}})
 	var seen arrow
 	ada, err := sim.Join(mesh.Config{}, nil)
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	bo, err := sim.Join(mesh.Config{}, func(s *mesh.Session) {
 		for _, ev := range s.Update() {
-			m, _ := ev.(mesh.Message)
-			if a, ok := heard(m); ok {
+			m, isMessage := ev.(mesh.Message)
+			if !isMessage {
+				continue
+			}
+			if a, ok := readArrow(m); ok {
 				seen = a
 			}
 		}
 	})
-	check(err)
-	check(sim.Settle(time.Minute))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := sim.Settle(time.Minute); err != nil {
+		log.Fatal(err)
+	}
 
 	shot, err := shoot(ada.Session, motion.Vec{}, motion.Vec{X: 10})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	sim.Run(time.Second)
 	fmt.Printf("ada has it at %.0f m, and bo at %.0f m\n", shot.at(ada.Now()).X, seen.at(bo.Now()).X)
 	// Output: ada has it at 10 m, and bo at 10 m
 }
 
-var coin = &entity.Class{Name: "coin", Saved: true, Inputs: map[string]entity.Handler{
-	"Take": func(tx *entity.Tx) error {
-		tx.Send("score", "Add", []byte("10"))
-		tx.Despawn()
-		return nil
-	},
-}}
+func take(tx *entity.Tx) error {
+	tx.Send("score", "Add", []byte("10"))
+	tx.Despawn()
+	return nil
+}
 
-func collect(s *mesh.Session, me motion.Vec) {
+var coin = &entity.Class{
+	Name:   "coin",
+	Saved:  true,
+	Inputs: map[string]entity.Handler{"Take": take},
+}
+
+func collect(s *mesh.Session, me motion.Vec) error {
 	for e := range s.Entities() {
-		if e.Class == "coin" && e.Pos.Dist(me) < 1 && !s.Pending(e.ID) {
-			_, _ = s.Input(e.ID, "Take", nil)
+		isCoinInReach := e.Class == "coin" && e.Pos.Dist(me) < 1
+		if !isCoinInReach || s.Pending(e.ID) {
+			continue
+		}
+		if _, err := s.Input(e.ID, "Take", nil); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // A guest who stands on a coin asks for it once, and the score is there on a later visit.
@@ -79,27 +110,41 @@ func ExampleSession_Pending() {
 		Classes:  []*entity.Class{coin},
 		Entities: []world.Entity{{ID: "coin", Class: "coin"}, {ID: "score", Class: "counter"}},
 	})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	saves := &meshtest.Store{}
 	sim := meshtest.New(meshtest.Options{Network: netem.Cellular()})
 	_, err = sim.Join(mesh.Config{World: w, Store: saves}, nil)
-	check(err)
-	check(sim.Settle(time.Minute))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := sim.Settle(time.Minute); err != nil {
+		log.Fatal(err)
+	}
 	_, err = sim.Join(mesh.Config{World: w}, func(s *mesh.Session) {
 		for _, ev := range s.Update() {
 			if r, ok := ev.(mesh.InputResult); ok {
 				fmt.Println(r.Input, r.Status)
 			}
 		}
-		collect(s, motion.Vec{})
+		if err := collect(s, motion.Vec{}); err != nil {
+			log.Print(err)
+		}
 	})
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	sim.Run(10 * time.Second)
 
 	later := meshtest.New(meshtest.Options{Start: sim.Now().Add(time.Hour)})
 	ada, err := later.Join(mesh.Config{World: w, Store: saves}, nil)
-	check(err)
-	check(later.Settle(time.Minute))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := later.Settle(time.Minute); err != nil {
+		log.Fatal(err)
+	}
 	fmt.Println("score", ada.Entity("score").Int("value"), "after", ada.Now().Sub(sim.Now()).Round(time.Hour))
 	// Output:
 	// Take applied

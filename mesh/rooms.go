@@ -12,7 +12,7 @@ import (
 
 // RoomInfo is a room as it is seen from outside. Its name, version and tags are single printable lines.
 type RoomInfo struct {
-	// Room and Version are for the Config that joins it.
+	// Room and Version are for the Config that joins it. Room is in capitals, without spaces, so put a title to show in a tag.
 	Room, Version string
 	// Players counts the peers that are connected, spectators too.
 	Players, Capacity   int

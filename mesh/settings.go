@@ -154,7 +154,7 @@ func (c Config) guestKey() func() (ed25519.PrivateKey, error) {
 
 func (c Config) mode() signaling.Mode {
 	switch {
-	case c.Quick:
+	case c.QuickMatch:
 		return signaling.Quick
 	case c.Create:
 		return signaling.Create
@@ -185,7 +185,7 @@ func (c Config) check() error {
 		sampling.Validate(&c.Motion),
 		c.Network.Validate(),
 	}
-	if room := signaling.CanonicalRoom(c.Room); room != "" || !c.Create && !c.Quick {
+	if room := signaling.CanonicalRoom(c.Room); room != "" || !c.Create && !c.QuickMatch {
 		problems = append(problems, field("Room", peer.CheckName(room)))
 	}
 	if c.Capacity < 0 || c.Capacity > signaling.MaxPeers {
@@ -210,12 +210,12 @@ func (c Config) checkWayIn() error {
 		return errors.New("only one of Create and JoinOnly can be set")
 	case c.Owner != "" && c.MustOwn:
 		return errors.New("only one of Owner and MustOwn can be set")
-	case c.Quick && (c.Room != "" || c.Create || c.JoinOnly):
+	case c.QuickMatch && (c.Room != "" || c.Create || c.JoinOnly):
 		return errors.New("a quick match chooses the room, so it goes with none of Room, Create and JoinOnly")
-	case c.Quick && (c.Password != "" || c.Owner != "" || c.MustOwn):
+	case c.QuickMatch && (c.Password != "" || c.Owner != "" || c.MustOwn):
 		return errors.New("a quick match is with strangers, so it goes with none of Password, Owner and MustOwn")
-	case !c.Quick && c.Party != Party{}:
-		return errors.New("a Party is for a quick match; set Quick")
+	case !c.QuickMatch && c.Party != Party{}:
+		return errors.New("a Party is for a quick match; set QuickMatch")
 	}
 	return nil
 }

@@ -122,7 +122,7 @@ func (v *view) updateSelf(st *state.State) {
 }
 
 func (v *view) updateOutage(outage error) {
-	turnedFinal := errors.Is(outage, ErrFinal) && !errors.Is(v.outage, ErrFinal)
+	turnedFinal := errors.Is(outage, ErrGaveUp) && !errors.Is(v.outage, ErrGaveUp)
 	if (outage == nil) != (v.outage == nil) || turnedFinal {
 		v.emit(DirectoryChanged{Err: outage})
 	}

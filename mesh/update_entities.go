@@ -155,10 +155,12 @@ func (v *view) updateRecords(f session.Frame, zv *zoneView, records []*entity.Re
 func (v *view) updateEntity(id string, r *entity.Record, define func(*entity.Record) *entity.Def) {
 	before := v.entity(id)
 	final := v.finalValues(id, r)
-	switch e := v.entityView(id); {
+	e := v.entityView(id)
+	hasChangedClass := e != nil && r != nil && r.Birth != nil && r.Birth.Class != e.def.Class.Name
+	switch {
 	case entity.Spawned(id) && (r == nil || r.Gone):
 		delete(v.entities, id)
-	case e == nil || r != nil && r.Birth != nil && r.Birth.Class != e.def.Class.Name:
+	case e == nil || hasChangedClass:
 		v.addEntity(define(r)).record = r
 	default:
 		e.record = r

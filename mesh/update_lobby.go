@@ -31,6 +31,10 @@ func (v *view) updateLobby(st *state.State) {
 		v.updateSettings(&st.Lobby)
 		v.updateRoster(&st.Lobby.Leadership)
 	}
+	if v.lobby.SaveAway != st.Store.IsSaveAway {
+		v.lobby.SaveAway = st.Store.IsSaveAway
+		v.emit(LobbyChanged{})
+	}
 	leader := &v.lobby.Leader
 	// A peer of the first release tells its name only to those that it is linked to.
 	if link := st.Peers.Get(leader.ID); link != nil && leader.Name == "" {

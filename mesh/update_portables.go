@@ -65,7 +65,10 @@ func (v *view) updatePortable(f session.Frame, p *state.Portable) *entityView {
 	st, id := f.Node.State(), p.Def.ID
 	e, isNew := v.entityView(id), false
 	// Until its zone is synced, a portable that seems to be there may have left long ago.
-	if wasInSight := e != nil && e.entry == p; !wasInSight && !st.Synced(p.Zone) || e == nil && !p.Exists() {
+	if wasInSight := e != nil && e.entry == p; !wasInSight && !st.Synced(p.Zone) {
+		return nil
+	}
+	if e == nil && !p.Exists() {
 		return nil
 	}
 	if e == nil {

@@ -152,15 +152,15 @@ func (s *Session) PlayerAt(id peer.ID, at time.Time) (motion.State, bool) {
 // ID: what isn't there reads as zero.
 func (s *Session) Entity(id string) Entity { return s.view.entity(id) }
 
-// Own returns this player's own entity, in a world that has [world.Players]. It is there from [Ready] on.
-func (s *Session) Own() Entity { return s.view.entity(s.view.ownEntity) }
+// OwnEntity returns this player's own entity, in a world that has [world.Players]. It is there from [Ready] on.
+func (s *Session) OwnEntity() Entity { return s.view.entity(s.view.ownEntity) }
 
 // Entities yields the entities of this peer's zones, in a stable order.
 func (s *Session) Entities() iter.Seq[Entity] { return s.view.eachEntity }
 
 // Directory returns why the signaler is out of reach, or nil. Play goes on
 // without it, neighbours introduce each other, and the session keeps trying unless
-// the error wraps [ErrFinal]. But nobody can join the room meanwhile.
+// the error wraps [ErrGaveUp]. But nobody can join the room meanwhile.
 func (s *Session) Directory() error { return s.view.outage }
 
 // Unsaved returns how many entities have changes that [Config.Store] hasn't

@@ -75,7 +75,8 @@ func (c *client) read() *signaling.Message {
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
 	_, data, err := c.conn.Read(ctx)
-	if must(c.t, ctx.Err()); err != nil {
+	must(c.t, ctx.Err())
+	if err != nil {
 		return nil
 	}
 	m, err := signaling.Parse(data)

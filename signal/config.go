@@ -154,7 +154,8 @@ func (c *Config) complete() error {
 func checkServers(scheme string, urls []string) error {
 	for _, url := range urls {
 		got, rest, _ := strings.Cut(url, ":")
-		if got != scheme && got != scheme+"s" || rest == "" || strings.ContainsAny(rest, "/@ ") {
+		hasScheme := got == scheme || got == scheme+"s"
+		if !hasScheme || rest == "" || strings.ContainsAny(rest, "/@ ") {
 			return fmt.Errorf("a %s server is written like %s:example.com:3478, without slashes or a login", strings.ToUpper(scheme), scheme)
 		}
 	}

@@ -101,7 +101,8 @@ func relaysInOrder(t *testing.T, here, there string, room signaling.Hello) {
 			t.Fatalf("relay %d is %+v", attempt, r)
 		}
 	}
-	if bo.send(bo.offer(ada, 7)); ada.nextRelay().Attempt != 7 {
+	bo.send(bo.offer(ada, 7))
+	if ada.nextRelay().Attempt != 7 {
 		t.Error("the answer went astray")
 	}
 }
@@ -120,7 +121,8 @@ func sealed(t *testing.T, here, there string, room signaling.Hello) {
 		}
 	}
 	// It would be behind anything that had got through.
-	if bo.send(bo.offer(ada, 2)); ada.nextRelay().From != bo.id {
+	bo.send(bo.offer(ada, 2))
+	if ada.nextRelay().From != bo.id {
 		t.Error("an offer crossed into another room")
 	}
 }
@@ -130,10 +132,12 @@ func noForgedSender(t *testing.T, here, there string, room signaling.Hello) {
 	// She shows bo's ticket as her own, and it is replaced with hers.
 	borrowed := eve.offer(ada, 1)
 	borrowed.Relay.Ticket = &bo.ticket
-	if eve.send(borrowed); string(ada.nextRelay().Ticket.Claims) != string(eve.ticket.Claims) {
+	eve.send(borrowed)
+	if string(ada.nextRelay().Ticket.Claims) != string(eve.ticket.Claims) {
 		t.Error("a borrowed ticket was passed on")
 	}
-	if eve.send(bo.offer(ada, 1)); eve.refusal() != signaling.BadRequest {
+	eve.send(bo.offer(ada, 1))
+	if eve.refusal() != signaling.BadRequest {
 		t.Error("she spoke in bo's name")
 	}
 }
@@ -168,7 +172,8 @@ func reconnect(t *testing.T, here, there string, room signaling.Hello) {
 	if l := bo.enter(1); !slices.Equal(l.Members, []peer.ID{ada.id}) || ada.claims.Role != peer.Owner {
 		t.Errorf("after the old one's clean-up bo is told %+v, and ada is %v", l, ada.claims.Role)
 	}
-	if bo.send(bo.offer(ada, 1)); ada.nextRelay().From != bo.id {
+	bo.send(bo.offer(ada, 1))
+	if ada.nextRelay().From != bo.id {
 		t.Error("the offer went astray")
 	}
 	room.Ticket = nil
@@ -218,7 +223,8 @@ func onlyValidTickets(t *testing.T, here, there string, room signaling.Hello) {
 		"another room's":     ticket.NewIssuer(secret).Issue(elsewhere, now),
 		"another peer's":     ada.ticket,
 	} {
-		if room.Ticket = &tk; eve.try(there, room) != signaling.WrongPassword {
+		room.Ticket = &tk
+		if eve.try(there, room) != signaling.WrongPassword {
 			t.Errorf("%s ticket let her in", name)
 		}
 	}
@@ -241,7 +247,8 @@ func noOverfilling(t *testing.T, here, there string, room signaling.Hello) {
 			}
 		})
 	}
-	if racers.Wait(); admitted.Load() != 5 || full.Load() != 19 {
+	racers.Wait()
+	if admitted.Load() != 5 || full.Load() != 19 {
 		t.Errorf("%d were admitted to 5 places, and %d told that it is full", admitted.Load(), full.Load())
 	}
 }
@@ -293,7 +300,8 @@ func noGameData(t *testing.T, here, there string, room signaling.Hello) {
 		eve := newClient(t).join(there, room)
 		m := eve.offer(ada, 1)
 		tamper(&m)
-		if eve.send(m); eve.refusal() != signaling.BadRequest {
+		eve.send(m)
+		if eve.refusal() != signaling.BadRequest {
 			t.Errorf("%s was taken", name)
 		}
 	}

@@ -253,7 +253,8 @@ func (c *connection) tidy(forGood bool) {
 	ctx, cancel := context.WithTimeout(c.h.ctx, tidyLimit)
 	defer cancel()
 	for z, stop := range c.zones {
-		if c.zones[z] = nil; stop != nil {
+		c.zones[z] = nil
+		if stop != nil {
 			stop()
 		}
 	}

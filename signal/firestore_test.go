@@ -263,7 +263,8 @@ func TestFirestore(t *testing.T) {
 				must(t, err)
 				response, err := http.DefaultClient.Do(request)
 				must(t, err)
-				if must(t, response.Body.Close()); response.StatusCode != http.StatusForbidden {
+				must(t, response.Body.Close())
+				if response.StatusCode != http.StatusForbidden {
 					t.Errorf("%s %s: status %d", method, path, response.StatusCode)
 				}
 			}

@@ -141,7 +141,8 @@ func (h *Handler) open() bool {
 func (h *Handler) closed(reason signaling.Code) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.stats.Sockets--; reason != "" {
+	h.stats.Sockets--
+	if reason != "" {
 		h.stats.Refused[string(reason)]++
 	}
 	h.running.Done()

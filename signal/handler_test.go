@@ -59,12 +59,14 @@ func TestHooksDecideWhoIsAdmittedAndNoSecretReachesTheLog(t *testing.T) {
 			t.Errorf("%s: %q as %v", c.token, code, p.claims.Role)
 		} else if code == "" {
 			turn, mac := p.welcome.ICE[0], hmac.New(sha1.New, []byte("SECRET-3"))
-			if mac.Write([]byte(turn.Username)); turn.Credential != base64.StdEncoding.EncodeToString(mac.Sum(nil)) {
+			mac.Write([]byte(turn.Username))
+			if turn.Credential != base64.StdEncoding.EncodeToString(mac.Sum(nil)) {
 				t.Errorf("TURN wouldn't take %+v", turn)
 			}
 		}
 	}
-	if s.Close(); strings.Contains(log.String(), "SECRET") || !strings.Contains(log.String(), "the database is down") || s.Stats().Refused["denied"] != 2 {
+	s.Close()
+	if strings.Contains(log.String(), "SECRET") || !strings.Contains(log.String(), "the database is down") || s.Stats().Refused["denied"] != 2 {
 		t.Errorf("it counts %+v, and logged:\n%s", s.Stats(), &log)
 	}
 }
@@ -147,7 +149,8 @@ func TestAConnectionIsHeldToItsLimits(t *testing.T) {
 		for p.read() != nil {
 			continue
 		}
-		if s.Close(); s.Stats().Refused[string(c.want)] != 1 {
+		s.Close()
+		if s.Stats().Refused[string(c.want)] != 1 {
 			t.Errorf("%s: %+v", name, s.Stats())
 		}
 	}
@@ -162,13 +165,15 @@ func TestSilentOversizedAndSlowClientsAreDropped(t *testing.T) {
 
 	s := listen(t, signal.Config{Limits: signal.Limits{Backlog: 64 << 10, Messages: 1e6, PairMessages: 1e6}})
 	big := newClient(t).join(s.URL(), lobbyHello)
-	if _ = big.conn.Write(t.Context(), websocket.MessageText, make([]byte, signaling.MaxMessage+1)); big.read() != nil {
+	_ = big.conn.Write(t.Context(), websocket.MessageText, make([]byte, signaling.MaxMessage+1))
+	if big.read() != nil {
 		t.Error("an oversized message was answered")
 	}
 	slow, talker := newClient(t).join(s.URL(), lobbyHello), newClient(t).join(s.URL(), lobbyHello)
 	offer := talker.offer(slow, 1)
 	for sent := 0; s.Stats().Refused["slow-reader"] == 0; sent++ {
-		if talker.send(offer); sent > 1_000_000 {
+		talker.send(offer)
+		if sent > 1_000_000 {
 			t.Fatal("a client that never reads was never dropped")
 		}
 	}

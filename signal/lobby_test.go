@@ -67,7 +67,8 @@ func pagesThroughRooms(t *testing.T, here, there string, room signaling.Hello) {
 			for _, s := range page.Rooms {
 				got = append(got, s.Room)
 			}
-			if q.After = page.Next; page.Next == "" {
+			q.After = page.Next
+			if page.Next == "" {
 				return slices.Equal(got, want)
 			}
 		}

@@ -60,7 +60,8 @@ func TestTheIndexAgreesWithTryingEveryZone(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	shapes := []zone.Shape{{}}
 	for i := range 400 {
-		if x, y := float64(i%20*30), float64(i/20*30); random.IntN(4) > 0 {
+		x, y := float64(i%20*30), float64(i/20*30)
+		if random.IntN(4) > 0 {
 			shapes = append(shapes, zone.Polygon(at(x, y), at(x+30, y), at(x+30*random.Float64(), y+30)))
 		}
 	}
@@ -83,7 +84,8 @@ func TestTheIndexAgreesWithTryingEveryZone(t *testing.T) {
 			near = append(near, nearest)
 		}
 		in := zone.NewInterest(m, 16)
-		if in.Move(p); m.Locate(p) != holder || in.Occupied() != nearest || !slices.Equal(in.Nearby(), near) {
+		in.Move(p)
+		if m.Locate(p) != holder || in.Occupied() != nearest || !slices.Equal(in.Nearby(), near) {
 			t.Fatalf("at %v: in %v, occupying %v, near %v; want %v, %v, %v", p, m.Locate(p), in.Occupied(), in.Nearby(), holder, nearest, near)
 		}
 	}
@@ -104,7 +106,8 @@ func TestInterestLagsBehindThePosition(t *testing.T) {
 			t.Errorf("%+v: occupies %v, near %v, changed %t", step, in.Occupied(), in.Nearby(), changed)
 		}
 	}
-	if in.Jump(at(-500, 20)); in.Occupied() != 0 {
+	in.Jump(at(-500, 20))
+	if in.Occupied() != 0 {
 		t.Error("a jump outside every zone should take the nearest")
 	}
 }

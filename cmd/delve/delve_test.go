@@ -43,7 +43,7 @@ func join(t *testing.T, sim *meshtest.Sim, name, code string) delver {
 
 func (d delver) isOn(depth int) bool { return d.floor != nil && d.floor.depth == depth }
 
-func (d delver) loot() []string { return loot.Get(d.session.Own()) }
+func (d delver) loot() []string { return loot.Get(d.session.OwnEntity()) }
 
 func await(t *testing.T, sim *meshtest.Sim, what string, isDone func() bool) {
 	t.Helper()

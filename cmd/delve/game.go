@@ -64,8 +64,8 @@ func (g *game) handle(event mesh.Event) error {
 	case mesh.Ready:
 		return g.arrive()
 	case mesh.AttributeChanged:
-		if event.Entity == g.session.Own().ID {
-			g.log.Printf("the pack has %q", loot.Get(g.session.Own()))
+		if event.Entity == g.session.OwnEntity().ID {
+			g.log.Printf("the pack has %q", loot.Get(g.session.OwnEntity()))
 		}
 	case mesh.OrderFailed:
 		g.log.Print(event.Err)
@@ -80,7 +80,7 @@ func (g *game) arrive() error {
 		return err
 	}
 	g.floor = f
-	g.log.Printf("on floor %d of room %s, with %q", f.depth, g.session.Room(), loot.Get(g.session.Own()))
+	g.log.Printf("on floor %d of room %s, with %q", f.depth, g.session.Room(), loot.Get(g.session.OwnEntity()))
 	if !g.leftAt.IsZero() {
 		g.log.Printf("the stairs took %v", time.Since(g.leftAt).Round(time.Millisecond))
 	}

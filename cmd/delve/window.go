@@ -89,7 +89,7 @@ func (w window) drawEntity(screen *ebiten.Image, e mesh.Entity) {
 
 func (w window) drawStatus(screen *ebiten.Image) {
 	s := w.session
-	status := fmt.Sprintf("Room %s   Floor %d   Health %d   Pack: %s", s.Room(), w.floor.depth, w.health, strings.Join(loot.Get(s.Own()), ", "))
+	status := fmt.Sprintf("Room %s   Floor %d   Health %d   Pack: %s", s.Room(), w.floor.depth, w.health, strings.Join(loot.Get(s.OwnEntity()), ", "))
 	ebitenutil.DebugPrintAt(screen, status, 8, screenHeight-36)
 	ebitenutil.DebugPrintAt(screen, "Arrows walk, and space strikes. Gather on the stairs to go down.", 8, screenHeight-20)
 }

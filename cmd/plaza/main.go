@@ -75,7 +75,8 @@ func run(ctx context.Context, std cli.IO, args []string) error {
 	default:
 		std.Warnf("This visit won't be saved: %v", err) // a browser may deny a page its storage
 	}
-	if o.Store = store; o.Name == "" {
+	o.Store = store
+	if o.Name == "" {
 		o.Name = fmt.Sprintf("player-%d", 100+rand.IntN(900))
 	}
 	o.Preset = f.Lookup("net").Value.String()

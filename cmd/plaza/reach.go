@@ -42,7 +42,7 @@ func (r *reach) check() error {
 
 // open starts or finds the signaler that the flags ask for, and points the game at it.
 func (r *reach) open(ctx context.Context, std cli.IO, o *plaza.Options) (stop func(), err error) {
-	cfg := host.Config{Public: r.public}
+	cfg := host.Config{PublicAddress: r.public}
 	cfg.Signal.Logger = slog.New(slog.NewTextHandler(std.Err, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if r.flags.Changed("listen") {
 		cfg.Listen = o.Listen

@@ -62,7 +62,8 @@ func newLogger(w io.Writer) *slog.Logger {
 		case slog.MessageKey:
 			a.Key = "message"
 		case slog.LevelKey:
-			if a.Key = "severity"; a.Value.String() == slog.LevelWarn.String() {
+			a.Key = "severity"
+			if a.Value.String() == slog.LevelWarn.String() {
 				a.Value = slog.StringValue("WARNING")
 			}
 		}

@@ -44,7 +44,8 @@ func runBench(ctx context.Context, std cli.IO, args []string) error {
 		}
 		spinner := progress.NewSpinner(std, s.Name)
 		metrics, err := s.Run(ctx)
-		if spinner.Finish(); err != nil {
+		spinner.Finish()
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
 		if !*asJSON {
@@ -58,7 +59,8 @@ func runBench(ctx context.Context, std cli.IO, args []string) error {
 	}
 	bar := progress.New(std, "charts", bench.PlotSteps)
 	paths, err := bench.Plot(ctx, *plotDir, bar.Step)
-	if bar.Finish(); err != nil {
+	bar.Finish()
+	if err != nil {
 		return fmt.Errorf("drawing the charts: %w", err)
 	}
 	for _, path := range paths {
@@ -108,7 +110,8 @@ func printMetrics(std cli.IO, s bench.Scenario, metrics bench.Metrics) error {
 		Missed    []string           `json:"missed"`
 	}{s.Name, map[string]float64{}, map[string]string{}, []string{}}
 	for _, m := range metrics {
-		if line.Metrics[m.Name] = m.Value; m.Baseline != "" {
+		line.Metrics[m.Name] = m.Value
+		if m.Baseline != "" {
 			line.Baselines[m.Name] = m.Baseline
 		}
 		if !m.Met() {

@@ -84,7 +84,7 @@ func runChaos(ctx context.Context, std cli.IO, args []string) error {
 	if *asJSON {
 		line := chaosLine{Seeds: passed + failed, Failed: failed, Applied: total.Applied, Exempt: total.Exempt}
 		line.Transfers, line.Markets, line.ExemptMarkets = total.Transfers, total.Markets, total.ExemptMarkets
-		line.Grabs, line.Journeys, line.Warehouses, line.ExemptWarehouses = total.Grabs, total.Journeys, total.Warehouses, total.ExemptWarehouses
+		line.Grabs, line.Crossings, line.Warehouses, line.ExemptWarehouses = total.Grabs, total.Crossings, total.Warehouses, total.ExemptWarehouses
 		if err := json.NewEncoder(std.Out).Encode(line); err != nil {
 			return err
 		}
@@ -109,7 +109,7 @@ type chaosLine struct {
 	ExemptMarkets int `json:"exempt_markets"`
 
 	Grabs            int `json:"grabs"`
-	Journeys         int `json:"journeys"`
+	Crossings        int `json:"crossings"`
 	Warehouses       int `json:"warehouses"`
 	ExemptWarehouses int `json:"exempt_warehouses"`
 }
@@ -122,6 +122,6 @@ func printChaos(std cli.IO, total chaos.Tally, passed, failed int) {
 	std.Printf("%d transfers were made in %d markets. Each item had to be in one place, except in %d markets where a store was missed.\n",
 		total.Transfers, total.Markets, total.ExemptMarkets)
 	std.Printf("%d grabs were made, and %d borders crossed, in %d warehouses. Each thing had to have one confirmed copy, except in %d where a store was missed.\n",
-		total.Grabs, total.Journeys, total.Warehouses, total.ExemptWarehouses)
+		total.Grabs, total.Crossings, total.Warehouses, total.ExemptWarehouses)
 	std.Printf("seeds: %d passed, %d failed\n", passed, failed)
 }

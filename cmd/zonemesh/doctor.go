@@ -32,14 +32,16 @@ func runDoctor(ctx context.Context, std cli.IO, args []string) error {
 	}
 	spinner := progress.NewSpinner(std, "checking")
 	report := doctor.Examine(ctx, cfg)
-	if spinner.Finish(); ctx.Err() != nil {
+	spinner.Finish()
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if *asJSON {
 		err = json.NewEncoder(std.Out).Encode(report)
 	} else {
 		for _, finding := range report.Findings {
-			if std.Printf("%-8s %-9s %s\n", finding.Status, finding.Check, finding.Summary); finding.Remedy != "" {
+			std.Printf("%-8s %-9s %s\n", finding.Status, finding.Check, finding.Summary)
+			if finding.Remedy != "" {
 				std.Printf("%18s %s\n", "", finding.Remedy)
 			}
 		}

@@ -25,7 +25,7 @@ func runServe(ctx context.Context, std cli.IO, args []string) error {
 	var cfg host.Config
 	f := cli.NewFlags("zonemesh serve", serveUsage)
 	f.StringVar(&cfg.Listen, "listen", "", "the `HOST:PORT` to serve on (default :8080, or :443 with --domain)")
-	f.StringVar(&cfg.Public, "public", "", "the `ADDRESS` at which players reach this machine, if that is not on one of its interfaces")
+	f.StringVar(&cfg.PublicAddress, "public", "", "the `ADDRESS` at which players reach this machine, if that is not on one of its interfaces")
 	f.StringVar(&cfg.Domain, "domain", "", "serve HTTPS, WSS and TURN over TLS as this `NAME`, accepting Let's Encrypt's terms for its certificate")
 	f.StringVar(&cfg.Site, "web", "", "also serve the site in this `DIR`")
 	f.StringVar(&cfg.StateDir, "state", "", "keep the secret and the certificates in this `DIR` (default zonemesh/serve in the user's configuration folder)")
@@ -40,7 +40,8 @@ func runServe(ctx context.Context, std cli.IO, args []string) error {
 		return err
 	}
 	// systemd names a service's folder in STATE_DIRECTORY.
-	if cfg.StateDir = cmp.Or(cfg.StateDir, os.Getenv("STATE_DIRECTORY")); cfg.StateDir == "" {
+	cfg.StateDir = cmp.Or(cfg.StateDir, os.Getenv("STATE_DIRECTORY"))
+	if cfg.StateDir == "" {
 		dir, err := os.UserConfigDir()
 		if err != nil {
 			return fmt.Errorf("there is nowhere to keep the secret: %w; name a folder with --state", err)

@@ -175,6 +175,8 @@ func lostField(before, after any) (name string, isLost bool) {
 
 // isEmpty reports whether a JSON value is one that a writer leaves out.
 func isEmpty(v any) bool {
-	list, isList := v.([]any)
-	return isList && len(list) == 0 || v == nil || v == false || v == 0.0 || v == ""
+	if list, isList := v.([]any); isList {
+		return len(list) == 0
+	}
+	return v == nil || v == false || v == 0.0 || v == ""
 }

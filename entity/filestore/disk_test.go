@@ -30,7 +30,8 @@ func TestAFullDiskLosesNothingAndSavingGoesOnOnceThereIsRoom(t *testing.T) {
 	for ; err == nil; saved++ {
 		err = s.Save(t.Context(), home, []entity.Filed{loot(saved, 1000)})
 	}
-	if saved--; !full(err) || saved == 0 {
+	saved--
+	if !full(err) || saved == 0 {
 		t.Fatalf("after %d records: %v", saved, err)
 	}
 	if _, err := Open(filepath.Join(dir, "another")); !full(err) {

@@ -33,7 +33,8 @@ func visit(ctx context.Context, dir, url string, w *world.World) error {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
 	bot.Run(ctx, func() {
-		if s.Update(); s.Entity("visits").Int("value") > before {
+		s.Update()
+		if s.Entity("visits").Int("value") > before {
 			leave()
 		}
 	})
@@ -42,14 +43,21 @@ func visit(ctx context.Context, dir, url string, w *world.World) error {
 
 // A room remembers its visits, though nobody is in it between them.
 func Example() {
-	dir, dirErr := os.MkdirTemp("", "saves")
-	signaler, listenErr := signal.Listen("127.0.0.1:0", signal.Config{})
 	w, err := world.New(world.Spec{Entities: []world.Entity{{ID: "visits", Class: "counter"}}})
-	if dirErr != nil || listenErr != nil || err != nil {
-		log.Fatal(dirErr, listenErr, err)
+	if err != nil {
+		log.Fatal(err)
+	}
+	signaler, err := signal.Listen("127.0.0.1:0", signal.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer signaler.Close()
+	dir, err := os.MkdirTemp("", "saves")
+	if err != nil {
+		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	defer signaler.Close()
+
 	for range 2 {
 		if err := visit(context.Background(), dir, signaler.URL(), w); err != nil {
 			fmt.Println(err)

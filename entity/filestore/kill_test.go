@@ -40,7 +40,8 @@ func mine() (*world.World, error) {
 			Name: "chest", Saved: true, Attributes: entity.Attributes{"dropped": entity.Int(0)},
 			Inputs: map[string]entity.Handler{"Drop": func(tx *entity.Tx) error {
 				tx.Set("dropped", entity.Int(tx.Int("dropped")+1))
-				if id := tx.Spawn(entity.Spawn{Class: "loot"}); tx.Int("dropped")%2 == 0 {
+				id := tx.Spawn(entity.Spawn{Class: "loot"})
+				if tx.Int("dropped")%2 == 0 {
 					tx.Send(id, "Take", nil)
 				}
 				return nil
@@ -82,14 +83,16 @@ func visit(dir string) error {
 		return err
 	}
 	bot.Run(ctx, func() {
-		if owner.Update(); owner.Unsaved() == 0 {
+		owner.Update()
+		if owner.Unsaved() == 0 {
 			lying := -1 // the chest isn't loot
 			for range owner.Entities() {
 				lying++
 			}
 			fmt.Println("room", owner.Entity("chest").Int("dropped"), lying)
 		}
-		if guest.Update(); guest.Hosts(world.DefaultZone) && rand.IntN(6) == 0 {
+		guest.Update()
+		if guest.Hosts(world.DefaultZone) && rand.IntN(6) == 0 {
 			_, _ = guest.Input("chest", "Drop", nil) // the room's totals tell what came of it
 		}
 	})
@@ -114,7 +117,8 @@ func killVisit(t *testing.T, dir string, after time.Duration, acknowledged hoard
 		now, lying := acknowledged, int64(0)
 		if _, err := fmt.Sscanf(lines.Text(), "room %d %d", &now.dropped, &lying); err == nil {
 			// Without its tombstone, a piece that was taken would be lying there again.
-			if now.taken = now.dropped - lying; now.taken != now.dropped/2 {
+			now.taken = now.dropped - lying
+			if now.taken != now.dropped/2 {
 				t.Fatalf("of %d pieces, %d are lying there", now.dropped, lying)
 			}
 			if !reported && after >= 0 {
@@ -129,7 +133,8 @@ func killVisit(t *testing.T, dir string, after time.Duration, acknowledged hoard
 		}
 		acknowledged = now
 	}
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() == 2 || !reported && after >= 0 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() == 2 || !reported && after >= 0 {
 		t.Fatalf("the visit ended by itself, or never began: %v", cmd.ProcessState)
 	}
 	return acknowledged
@@ -159,7 +164,8 @@ func TestNothingAcknowledgedIsLostWhenEverythingIsKilled(t *testing.T) {
 	for _, h := range kept {
 		total.dropped, total.taken, total.ticks = total.dropped+h.dropped, total.taken+h.taken, total.ticks+h.ticks
 	}
-	if t.Logf("acknowledged and kept: %+v", total); !testing.Short() && (total.taken == 0 || total.ticks == 0) {
+	t.Logf("acknowledged and kept: %+v", total)
+	if !testing.Short() && (total.taken == 0 || total.ticks == 0) {
 		t.Error("so little was saved that nothing was shown")
 	}
 }

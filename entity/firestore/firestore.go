@@ -296,7 +296,8 @@ func (s *Store) commit(ctx context.Context, sv save, batch []entity.Filed, read 
 		if f.Birth != nil && f.Birth.Expires != 0 {
 			d.Expires = time.Unix(0, int64(f.Birth.Expires))
 		}
-		if n++; there.Exists() {
+		n++
+		if there.Exists() {
 			changes := []firestore.Update{{Path: "record", Value: d.Record}, {Path: "counter", Value: d.Counter}, {Path: "writer", Value: d.Writer}}
 			writes.Update(there.Ref, changes, firestore.LastUpdateTime(there.UpdateTime))
 		} else {

@@ -114,7 +114,8 @@ func (e emulator) conformance(t *testing.T) {
 	wire := emulators.NewWire(t, string(e))
 	requests, deafAt := 0, 0
 	flaky := emulator(wire.Address).open(t, func() string {
-		if requests++; requests == deafAt {
+		requests++
+		if requests == deafAt {
 			wire.Deafen()
 		}
 		return token("ada")
@@ -227,7 +228,8 @@ func (e emulator) visits(t *testing.T) {
 		_, err = p.Input("count", "Add", nil)
 		must(t, err)
 		must(t, sim.Settle(time.Minute))
-		if p.Close(); p.Unsaved() > 0 || p.Store() != nil || errors.Is(p.Err(), mesh.ErrUnsaved) {
+		p.Close()
+		if p.Unsaved() > 0 || p.Store() != nil || errors.Is(p.Err(), mesh.ErrUnsaved) {
 			t.Errorf("%s has %d unsaved: %v", player, p.Unsaved(), p.Store())
 		}
 		return p.Entity("count").Int("value")

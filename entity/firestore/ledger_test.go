@@ -89,8 +89,8 @@ func (e emulator) packs(t *testing.T) {
 		ev := e.evening(t)
 		ev.enter("host", mesh.Config{Room: room, World: w})
 		cy := ev.enter("cy", mesh.Config{Room: room, World: w, PlayerStore: e.as(t, "cy")})
-		ev.move(cy, "Send", cy.Own().ID)
-		if coins := cy.Own().Int("coins"); coins != int64(i+1) || cy.Store() != nil {
+		ev.move(cy, "Send", cy.OwnEntity().ID)
+		if coins := cy.OwnEntity().Int("coins"); coins != int64(i+1) || cy.Store() != nil {
 			t.Errorf("in room %s the pack has %d coins, and the store says %v", room, coins, cy.Store())
 		}
 	}

@@ -49,7 +49,7 @@ func (w *window) choose(choice plazaview.Choice) error {
 		cfg.Create, cfg.Public, cfg.Capacity = true, true, publicCapacity
 		cfg.Tags = map[string]string{plazaview.TitleTag: cfg.Name}
 	case plazaview.Quick:
-		cfg.Quick, cfg.Capacity = true, publicCapacity
+		cfg.QuickMatch, cfg.Capacity = true, publicCapacity
 		cfg.Password, cfg.Owner, cfg.MustOwn = "", "", false
 	case plazaview.Join:
 		if strings.TrimSpace(w.menu.Code) == "" {

@@ -61,7 +61,8 @@ func Run(ctx context.Context, o Options) error {
 	}
 	w := &window{ctx: ctx, options: o, level: level}
 	noWindow, err := stage.Show(w, "plaza: "+o.Name)
-	if err = errors.Join(err, w.close()); noWindow == nil {
+	err = errors.Join(err, w.close())
+	if noWindow == nil {
 		return err
 	}
 	if o.StandIn {

@@ -103,7 +103,8 @@ func (w *window) leave(v *visit) {
 func (w *window) close() error {
 	w.leave(w.joining)
 	w.leave(w.shown)
-	if w.closing.Wait(); w.local != nil {
+	w.closing.Wait()
+	if w.local != nil {
 		w.local.close()
 	}
 	if w.shown != nil && errors.Is(w.shown.Session.Err(), mesh.ErrUnsaved) {

@@ -61,7 +61,7 @@ func (g *game) autoplay(ctx context.Context, p *squadronrules.Player) (err error
 		if played && r.Over() && shown {
 			g.survivors(p)
 			end()
-		} else if p.Lost() {
+		} else if p.HostLost() {
 			err = errors.New("the referee has left, or can't be reached")
 			end()
 		}

@@ -79,7 +79,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if o.Invite(g.Signaler); !o.Referee {
+	o.Invite(g.Signaler)
+	if !o.Referee {
 		return g.play(ctx)
 	}
 	if err = g.bots(ctx); err == nil {
@@ -158,7 +159,8 @@ func (g *game) bots(ctx context.Context) error {
 // frame is the player's. The bots join once the player has a team, so as not to
 // take the last one, or to attack before there is a picture.
 func (g *game) frame(ctx context.Context, p *squadronrules.Player) error {
-	if p.Frame(); g.botsJoined == nil && p.Report().Round > 0 {
+	p.Frame()
+	if g.botsJoined == nil && p.Report().Round > 0 {
 		g.botsJoined = make(chan error, 1)
 		g.loops.Go(func() { g.botsJoined <- g.bots(ctx) })
 	}

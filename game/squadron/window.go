@@ -35,7 +35,7 @@ func (w *window) Update() (err error) {
 		return ebiten.Termination
 	}
 	for _, key := range inpututil.AppendJustPressedKeys(nil) {
-		w.player.Order(keys[key])
+		w.player.Command(keys[key])
 	}
 	return w.game.frame(w.ctx, w.player)
 }

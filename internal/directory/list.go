@@ -46,7 +46,8 @@ func (l *list) refresh(p peer.ID, tell func(signaling.Change)) {
 	if latest.Change == l.shown[p] {
 		return
 	}
-	if l.shown[p] = latest.Change; latest.Conn == 0 {
+	l.shown[p] = latest.Change
+	if latest.Conn == 0 {
 		delete(l.shown, p)
 		latest.Change = signaling.Change{Zone: l.zone, Peer: p, Standing: signaling.Absent}
 	}

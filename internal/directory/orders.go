@@ -64,8 +64,10 @@ func (r *Room) mayBePresent(id peer.ID, now time.Duration) bool {
 	if m := r.Lobby.member(id); m != nil {
 		return m.isPresent(now)
 	}
-	place, isListed := r.Places[id]
-	return isListed && place.IsConnected() || !isListed && r.Unlisted > 0
+	if place, isListed := r.Places[id]; isListed {
+		return place.IsConnected()
+	}
+	return r.Unlisted > 0
 }
 
 func (r *Room) remove(leader Member, o *signaling.Order, verdict lobby.Verdict, now time.Duration) *signaling.Refusal {

@@ -138,7 +138,8 @@ func (w *Wire) carry(ctx context.Context, in net.Conn, to string) {
 	w.mu.Lock()
 	cut := w.cut
 	w.conns = append(w.conns, in, out)
-	if w.mu.Unlock(); cut {
+	w.mu.Unlock()
+	if cut {
 		return
 	}
 	go func() {

@@ -87,7 +87,8 @@ func FuzzParse(f *testing.F) {
 			}
 			_ = d.Handle(seat, m, time.Hour)
 		}
-		if d.Leave(seat); d.Rooms() != 0 {
+		d.Leave(seat)
+		if d.Rooms() != 0 {
 			t.Error("a room outlived its last seat")
 		}
 	})

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// patience is how long a STUN or TURN server has to answer.
-	patience = 4 * time.Second
+	// serverTimeout is how long a STUN or TURN server has to answer.
+	serverTimeout = 4 * time.Second
 	// maxServers limits how many of them are tried.
 	maxServers = 16
 	// maxSkew is how wrong a clock may be without remark.
@@ -99,7 +99,7 @@ func Examine(ctx context.Context, cfg mesh.Config) Report {
 			answering = append(answering, t.ICEServer)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	nat := classify(visit.Transport.Mappings(ctx, answering))
 	r.network(trials, nat)

@@ -41,14 +41,14 @@ func try(ctx context.Context, transport *rtc.Transport, server signaling.ICEServ
 	if t.unusable != nil {
 		return t
 	}
-	asking, cancel := context.WithTimeout(ctx, patience)
+	asking, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	t.address, t.err = transport.Try(asking, server)
 	if t.err != nil || !rtc.IsTURN(server) {
 		return t
 	}
 
-	relaying, cancel := context.WithTimeout(ctx, 2*patience)
+	relaying, cancel := context.WithTimeout(ctx, 2*serverTimeout)
 	defer cancel()
 	relay, _ := netip.ParseAddr(t.address)
 	t.hasPrivateRelay = !addresses.IsPublic(relay) && isOnInternet(relaying, server)

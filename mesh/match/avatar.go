@@ -30,7 +30,7 @@ type frame[A State, C comparable] struct {
 
 // NewAvatar returns one that starts now, and so has no past.
 func (r Rules[A, C, T]) NewAvatar(state A) *Avatar[A, C] {
-	a := &Avatar[A, C]{step: r.Step, isHeld: r.Held, maxBackdate: r.timing().maxBackdate, redo: 1}
+	a := &Avatar[A, C]{step: r.Step, isHeld: r.RepeatCommand, maxBackdate: r.timing().maxBackdate, redo: 1}
 	a.past[0].state = state
 	return a
 }
@@ -53,7 +53,7 @@ func (a *Avatar[A, C]) Set(state A) {
 }
 
 // Lag returns how many ticks its player's commands are being backdated.
-// A game whose own units must look like the player's gives their orders as much.
+// A game whose own units must look like the player's backdates their commands as much.
 func (a *Avatar[A, C]) Lag() int { return a.lag }
 
 // ViewLag returns how many ticks behind a command its player was shown everything else. To judge
@@ -61,10 +61,10 @@ func (a *Avatar[A, C]) Lag() int { return a.lag }
 // The player reports it, and the host holds it to the round trip that it measures, and to half a second.
 func (a *Avatar[A, C]) ViewLag() int { return a.viewLag }
 
-// Order has a command count from some ticks before the next, within the rules' MaxBackdate. The host
+// Command applies one as of some ticks before the next, within the rules' MaxBackdate. The host
 // calls it for players. Each command takes a tick of its own, after the last one's, so that none is
-// ever undone. Order reports false if no tick is free until after an Advance.
-func (a *Avatar[A, C]) Order(command C, ago int) bool {
+// ever undone. Command reports false if no tick is free until after an Advance.
+func (a *Avatar[A, C]) Command(command C, ago int) bool {
 	next := a.now + 1
 	at := max(next-min(max(ago, 0), a.maxBackdate), a.fixed+1)
 	if at > next {
@@ -76,7 +76,7 @@ func (a *Avatar[A, C]) Order(command C, ago int) bool {
 	return true
 }
 
-// Advance steps one more tick, and before that again those which an order has changed.
+// Advance steps one more tick, and before that again those which a command has changed.
 //
 // It calls stepped after each, unless that is nil. There the game can act on the command, and look for collisions
 // with things as they were so many ticks ago. A held command can so be seen twice for one tick,

@@ -72,25 +72,25 @@ func NewClient[A State, C comparable, T State](s *mesh.Session, r Rules[A, C, T]
 		isDedicated: w.Zone(w.Index(r.Zone)).Dedicated,
 		inbox:       inbox{timing: t},
 		pace:        pace{timing: t},
-		prediction:  prediction[A, C]{timing: t, step: r.Step, isHeld: r.Held, snap: r.Snap},
+		prediction:  prediction[A, C]{timing: t, step: r.Step, isHeld: r.RepeatCommand, snap: r.SnapDistance},
 		playback:    playback{timing: t},
 	}, nil
 }
 
-// Order gives the avatar a command. It fails if that can't be encoded.
+// Command gives the avatar a command. It fails if that can't be encoded.
 //
 // If commands are held, this replaces the last from the next tick on. Otherwise it takes the next tick that has
 // none, and fails if 32 are waiting. The zero command is then ignored, as is any while there is no avatar.
-func (c *Client[A, C, T]) Order(command C) error {
+func (c *Client[A, C, T]) Command(command C) error {
 	var none C
-	if !c.rules.Held && (command == none || !c.prediction.isSteering) {
+	if !c.rules.RepeatCommand && (command == none || !c.prediction.isSteering) {
 		return nil
 	}
 	g, err := c.give(command)
 	switch {
 	case err != nil:
 		return err
-	case c.rules.Held:
+	case c.rules.RepeatCommand:
 		return c.hold(g)
 	case len(c.queued) == maxQueued:
 		return errors.New("match: too many commands are waiting for a tick")
@@ -221,7 +221,7 @@ func (c *Client[A, C, T]) runTick(now tick) {
 	o := next.order
 	o.number = now
 	// A held command is given again now and then, since a host lets go of it during an outage.
-	isStillInForce := c.rules.Held && o.encoded == c.last.encoded && now-c.last.number < c.second/2
+	isStillInForce := c.rules.RepeatCommand && o.encoded == c.last.encoded && now-c.last.number < c.second/2
 	if !isStillInForce {
 		c.last, c.copiesLeft = o, copies
 		c.prediction.note(o)
@@ -246,7 +246,7 @@ func (c *Client[A, C, T]) sendIfDue() {
 		viewLag: uint8(min(max(c.viewLag, 0), math.MaxUint8)),
 		orders:  c.prediction.unobeyed,
 	}
-	if c.rules.Held {
+	if c.rules.RepeatCommand {
 		p.orders = p.orders[max(len(p.orders)-maxHeldOrders, 0):]
 	}
 	p.fit()
@@ -268,9 +268,9 @@ func (c *Client[A, C, T]) Host() peer.ID { return c.host }
 // Notice returns the game's, or "" before the first.
 func (c *Client[A, C, T]) Notice() string { return c.notice }
 
-// Lost reports whether the host has left, or been silent for 8 s. From here
+// HostLost reports whether the host has left, or been silent for 8 s. From here
 // that looks the same as an outage of the viewer's own, which may end.
-func (c *Client[A, C, T]) Lost() bool {
+func (c *Client[A, C, T]) HostLost() bool {
 	silence := c.now - c.heardAt
 	hasLeft := silence > hostTimeout/4 && !isMember(c.session, c.rules.Zone, c.host)
 	return c.heardAt != 0 && (silence > hostTimeout || hasLeft)

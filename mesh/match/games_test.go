@@ -78,7 +78,7 @@ type keys struct {
 
 const shooterRate = 120
 
-var shooting = match.Rules[soldier, keys, soldier]{Zone: "range", Held: true, TickRate: shooterRate, SnapshotRate: 20, CommandRate: 60, Snap: 5, Step: march}
+var shooting = match.Rules[soldier, keys, soldier]{Zone: "range", RepeatCommand: true, TickRate: shooterRate, SnapshotRate: 20, CommandRate: 60, SnapDistance: 5, Step: march}
 
 func march(s soldier, k keys) soldier {
 	s.X += float64(min(max(k.Run, -1), 1)) * 6 / shooterRate
@@ -153,7 +153,7 @@ func TestAShooterHitsAJumperWhereItWasShown(t *testing.T) {
 	frames := 0
 	seats[0].each = func() {
 		dodge(&targets)
-		must(t, seats[0].Order(targets))
+		must(t, seats[0].Command(targets))
 	}
 	seats[1].each = func() {
 		dodge(&shooters)
@@ -161,7 +161,7 @@ func TestAShooterHitsAJumperWhereItWasShown(t *testing.T) {
 		for seen := range seats[1].Things() {
 			shooters.AimX, shooters.AimZ, shooters.Fire = float32(seen.Pos.X), float32(seen.Pos.Z), frames%20 == 0
 		}
-		must(t, seats[1].Order(shooters))
+		must(t, seats[1].Command(shooters))
 	}
 	sim.Run(time.Minute)
 	t.Logf("of %d shots, %d hit, and %d would have without the rewind", game.shots, game.hits, game.naiveHits)
@@ -183,7 +183,7 @@ func TestHeldKeysOutlastARespawnAndAreLetGoOfDuringAnOutage(t *testing.T) {
 		sim.Run(100 * ms)
 		return game.soldiers[id].State().X > before
 	}
-	must(t, runner.Order(keys{Run: 1}))
+	must(t, runner.Command(keys{Run: 1}))
 	sim.Run(time.Second)
 	game.soldiers[id] = shooting.NewAvatar(soldier{X: -100})
 	if !isRunning() {
@@ -199,7 +199,7 @@ func TestHeldKeysOutlastARespawnAndAreLetGoOfDuringAnOutage(t *testing.T) {
 	if !isRunning() {
 		t.Error("it doesn't run again")
 	}
-	must(t, runner.Order(keys{}))
+	must(t, runner.Command(keys{}))
 	sim.Run(time.Second)
 	if predicted, _, _ := runner.Avatar(); predicted != game.soldiers[id].State() {
 		t.Errorf("it is shown at %v, and is at %v", predicted, game.soldiers[id].State())
@@ -211,7 +211,7 @@ type piece struct{ X, Speed int32 }
 
 func (p piece) Position() motion.Vec { return motion.Vec{X: float64(p.X)} }
 
-var football = match.Rules[piece, int8, piece]{Zone: "pitch", TickRate: 20, SnapshotRate: 10, MaxBackdate: -1, Snap: 200, Step: func(p piece, speed int8) piece {
+var football = match.Rules[piece, int8, piece]{Zone: "pitch", TickRate: 20, SnapshotRate: 10, MaxBackdate: -1, SnapDistance: 200, Step: func(p piece, speed int8) piece {
 	if speed != 0 {
 		p.Speed = int32(speed)
 	}
@@ -257,7 +257,7 @@ func TestABallIsKickedIntoAGoalAndEveryoneIsPutBack(t *testing.T) {
 			shown = append(shown, ball.Pos.X)
 		}
 	}
-	must(t, seats[1].Order(20))
+	must(t, seats[1].Command(20))
 	sim.Run(5 * time.Second)
 	for i, s := range seats {
 		if own, _, _ := s.Avatar(); own != (piece{X: -300}) || s.Notice() != "1-0" {
@@ -290,10 +290,10 @@ func TestACommandThatIsBackdatedDoesNotUndoASet(t *testing.T) {
 	for range 9 {
 		a.Advance(nil)
 	}
-	a.Order(5, 3)
+	a.Command(5, 3)
 	a.Set(piece{X: 100})
 	a.Advance(nil)
-	a.Order(1, 4)
+	a.Command(1, 4)
 	a.Advance(nil)
 	if got := a.State(); got != (piece{X: 102, Speed: 1}) || a.Past(3).X != 10 {
 		t.Errorf("it is at %v, after %v", got, a.Past(3))

@@ -66,7 +66,7 @@ func TestABacklogOfCommandsDrains(t *testing.T) {
 	for _, fault := range []string{"host hitch", "outages"} {
 		g := newRig(t, carting, 60)
 		n := uint16(0)
-		g.each = func() { n++; _ = g.c.Order(n) }
+		g.each = func() { n++; _ = g.c.Command(n) }
 		lag := func() (host, own int) {
 			a, _, _ := g.c.Avatar()
 			return int(n) - int(g.obeyed()[len(g.obeyed())-1].command), int(n) - int(a.Speed)
@@ -102,8 +102,8 @@ func TestAClientComesBackFromMinutesInAHiddenTab(t *testing.T) {
 		g.Run(c.hide)
 		g.cp.Stall(false)
 		g.Run(30 * time.Second)
-		if g.c.Lost() || g.behind().Abs() > time.Second {
-			t.Errorf("%+v: 30 s later Lost is %v, and the newest snapshot is %v ahead of the host", c, g.c.Lost(), g.c.timeOf(g.c.inbox.newest().at-g.host.now))
+		if g.c.HostLost() || g.behind().Abs() > time.Second {
+			t.Errorf("%+v: 30 s later HostLost is %v, and the newest snapshot is %v ahead of the host", c, g.c.HostLost(), g.c.timeOf(g.c.inbox.newest().at-g.host.now))
 		}
 	}
 }
@@ -128,14 +128,15 @@ func TestAStalledClientIsSoonAsFarBehindAsBefore(t *testing.T) {
 
 func TestMergeKeepsAPressThatIsShorterThanATick(t *testing.T) {
 	for _, c := range [][2]int{{144, 60}, {60, 20}, {60, 60}} {
-		g := newRig(t, cartRules{Zone: "z", Step: roll, Held: true, TickRate: c[1], Merge: func(a, b uint16) uint16 { return max(a, b) }}, c[0])
+		g := newRig(t, cartRules{Zone: "z", Step: roll, RepeatCommand: true, TickRate: c[1], Merge: func(a, b uint16) uint16 { return max(a, b) }}, c[0])
 		frames, taps := 0, uint16(0)
 		g.each = func() {
-			if frames++; frames%31 == 0 && taps < 100 {
+			frames++
+			if frames%31 == 0 && taps < 100 {
 				taps++
-				_ = g.c.Order(taps)
+				_ = g.c.Command(taps)
 			} else {
-				_ = g.c.Order(0)
+				_ = g.c.Command(0)
 			}
 		}
 		g.Run(time.Minute)
@@ -153,7 +154,7 @@ func TestManyCommandsShareAPacket(t *testing.T) {
 	g := newRig(t, cartRules{Zone: "z", Step: roll, TickRate: 120, CommandRate: 5}, 60)
 	for i := range 30 {
 		for j := range 30 {
-			must(t, g.c.Order(uint16(1+i*30+j)))
+			must(t, g.c.Command(uint16(1+i*30+j)))
 		}
 		g.Run(time.Second)
 	}
@@ -166,7 +167,7 @@ func TestCommandsOutlastAShortOutage(t *testing.T) {
 	g := newRig(t, carting, 60)
 	g.SetPair(g.hp, g.cp, netem.Conditions{Loss: 1})
 	for i := range 24 {
-		must(t, g.c.Order(uint16(1+i)))
+		must(t, g.c.Command(uint16(1+i)))
 	}
 	g.Run(450 * ms)
 	g.SetPair(g.hp, g.cp, nearby)
@@ -182,7 +183,8 @@ func TestASecondClientOfASessionGetsTheNotice(t *testing.T) {
 	start := g.Elapsed()
 	must(t, g.Until(10*time.Second, func() bool { _, _, ok := g.c.Avatar(); return ok }))
 	took := g.Elapsed() - start
-	if g.Run(20 * time.Second); g.c.Notice() != "open" {
+	g.Run(20 * time.Second)
+	if g.c.Notice() != "open" {
 		t.Errorf("the notice is %q; the first snapshot took %v", g.c.Notice(), took)
 	}
 }
@@ -191,7 +193,8 @@ func TestAStrayMessageDoesNotMakeAHost(t *testing.T) {
 	g := newRig(t, carting, 60)
 	var late *Client[cart, uint16, litter]
 	p, err := g.Sim.Join(g.cfg, func(s *mesh.Session) {
-		if events := s.Update(); late != nil {
+		events := s.Update()
+		if late != nil {
 			late.Update(events)
 		}
 	})
@@ -201,7 +204,7 @@ func TestAStrayMessageDoesNotMakeAHost(t *testing.T) {
 	late, _ = NewClient(p.Session, carting)
 	g.Run(time.Minute)
 	if _, _, ok := late.Avatar(); !ok {
-		t.Errorf("no avatar after a minute; Lost is %v, and the host has %d viewers", late.Lost(), len(g.host.viewers))
+		t.Errorf("no avatar after a minute; HostLost is %v, and the host has %d viewers", late.HostLost(), len(g.host.viewers))
 	}
 }
 
@@ -226,7 +229,7 @@ func TestMatchesInTwoZonesStayApart(t *testing.T) {
 		must(t, p.Watch(z, true))
 	}
 	sim.Run(10 * time.Second)
-	must(t, d.Order(7))
+	must(t, d.Command(7))
 	sim.Run(time.Second)
 	if len(a.carts) != 0 || d.clock() > 1e5 {
 		t.Errorf("b's client joined a: %v, steers there: %v, and is shown a's things: %v", len(a.carts) != 0, len(a.log) != 0, d.clock() > 1e5)
@@ -238,7 +241,7 @@ func TestSetWithinAdvanceIsForTheTickBeingStepped(t *testing.T) {
 	for range 9 {
 		a.Advance(nil)
 	}
-	a.Order(1, 3)
+	a.Command(1, 3)
 	a.Advance(func(_ cart, c uint16, _ int) {
 		if c == 1 {
 			s := a.State()
@@ -284,7 +287,7 @@ func TestViewLagLeadsToWhatWasShown(t *testing.T) {
 		g.each = func() {
 			frames++
 			if frames%23 == 0 {
-				must(t, g.c.Order(uint16(math.Round(10*(&driver{Client: g.c}).clock()))))
+				must(t, g.c.Command(uint16(math.Round(10*(&driver{Client: g.c}).clock()))))
 			}
 		}
 		g.Run(20 * time.Second)

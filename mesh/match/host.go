@@ -164,18 +164,18 @@ func (h *Host[A, C, T]) takePacket(v *viewer[A, C], p packet[C]) {
 // obey gives an avatar the commands that are due by the next tick.
 func (h *Host[A, C, T]) obey(v *viewer[A, C]) {
 	a := h.game.Avatar(v.id)
-	if h.rules.Held {
+	if h.rules.RepeatCommand {
 		h.keepHeld(v, a)
 	}
 	// A command in every tick would stay as late for ever as one hitch has made it.
 	mustCatchUp := h.now-v.caughtUpAt > h.second
 	for len(v.waiting) > 0 && v.waiting[0].number <= h.now+1 {
 		o := v.waiting[0]
-		hasTick := a == nil || a.Order(o.command, min(int(h.now+1-o.number), v.reach))
-		if !hasTick && !h.rules.Held && !mustCatchUp {
+		hasTick := a == nil || a.Command(o.command, min(int(h.now+1-o.number), v.reach))
+		if !hasTick && !h.rules.RepeatCommand && !mustCatchUp {
 			return
 		}
-		if !hasTick && h.rules.Held {
+		if !hasTick && h.rules.RepeatCommand {
 			// Late commands that are held would never catch up, so the newest stands for them all.
 			a.frame(a.fixed).command = o.command
 		}
@@ -192,7 +192,7 @@ func (h *Host[A, C, T]) keepHeld(v *viewer[A, C], a *Avatar[A, C]) {
 		v.held = none
 	}
 	if a != nil && (mustLetGo || a != v.steered) {
-		a.Order(v.held, 0)
+		a.Command(v.held, 0)
 	}
 	v.steered = a
 }

@@ -44,9 +44,9 @@ type Rules[A State, C comparable, T State] struct {
 	// Step returns an avatar one tick later. It must depend on its arguments alone, and cope with any command
 	// that decodes, which takes up to 48 bytes. Where machines round differently, the result is tiny corrections.
 	Step func(A, C) A
-	// Held has a command stay in force until the next, like keys that are held down.
+	// RepeatCommand has a command stay in force until the next, like keys that are held down.
 	// Otherwise each counts for one tick, and a tick without one has the zero command.
-	Held bool
+	RepeatCommand bool
 	// Merge combines two held commands that were given within one tick, so that a short press isn't lost. Nil keeps the later.
 	Merge func(earlier, later C) C
 
@@ -60,10 +60,10 @@ type Rules[A State, C comparable, T State] struct {
 	// Zero means 100 ms, and less than zero not at all. Other players see each backdated command as a small jump.
 	MaxBackdate time.Duration
 
-	// Snap is the distance above which a move is shown as a jump. Zero smooths every one.
-	Snap float64
-	// Coast is how long things go on along their paths when snapshots stop. Zero freezes them.
-	Coast time.Duration
+	// SnapDistance is the distance above which a move is shown as a jump. Zero smooths every one.
+	SnapDistance float64
+	// Horizon is how long things go on along their paths when snapshots stop. Zero freezes them.
+	Horizon time.Duration
 }
 
 // Game is the simulation that a host runs.

@@ -166,7 +166,7 @@ func TestWithNoLossPredictionNeedsNoCorrection(t *testing.T) {
 			d := b.seat(carting)
 			for range 300 {
 				speed := uint16(1 + random.IntN(99))
-				must(t, d.Order(speed))
+				must(t, d.Command(speed))
 				b.Run(3 * tickLength)
 				if ship, _, _ := d.Avatar(); ship.Speed != int32(speed) {
 					t.Fatalf("an order of %d waited for the host", speed)
@@ -189,7 +189,7 @@ func TestALateCommandIsCorrectedAndEasedOver100ms(t *testing.T) {
 	b := newTable(t, netem.Conditions{Latency: 30 * ms})
 	d := b.seat(carting)
 	b.SetPair(b.referee, d.peer, netem.Conditions{Latency: 30 * ms, Loss: 1})
-	must(t, d.Order(100))
+	must(t, d.Command(100))
 	b.Run(300 * ms)
 	b.SetPair(b.referee, d.peer, netem.Conditions{Latency: 30 * ms})
 	var before float64
@@ -250,7 +250,7 @@ func TestAStalledHostDoesNotRaceToCatchUp(t *testing.T) {
 	b.referee.Stall(false)
 	before := b.ticks
 	must(t, b.Until(time.Second, func() bool { return b.ticks > before }))
-	must(t, d.Order(7))
+	must(t, d.Command(7))
 	if b.ticks-before != 15 {
 		t.Errorf("one frame ran %d ticks", b.ticks-before)
 	}
@@ -268,7 +268,7 @@ func TestNoneOfManyConcurrentCommandsIsLost(t *testing.T) {
 		for range 10 { // at once, so that each must wait for a tick
 			want = append(want, uint16(len(want)+1))
 			for _, d := range drivers {
-				must(t, d.Order(want[len(want)-1]))
+				must(t, d.Command(want[len(want)-1]))
 			}
 		}
 		b.Run(11 * tickLength)
@@ -285,7 +285,7 @@ func TestOthersAreShownSmoothly100msBehindAndThenFreezeOrCoast(t *testing.T) {
 	for _, goesOn := range []time.Duration{0, 500 * ms} {
 		t.Run(fmt.Sprint("coast=", goesOn), func(t *testing.T) {
 			b := newTable(t, netem.Conditions{Latency: 3 * tickLength, Jitter: 10 * ms, Loss: 0.03})
-			d := b.seat(cartRules{Zone: "z", Step: roll, Coast: goesOn, Snap: 100})
+			d := b.seat(cartRules{Zone: "z", Step: roll, Horizon: goesOn, SnapDistance: 100})
 			for range 300 {
 				before := d.clock()
 				b.Run(tickLength)
@@ -329,13 +329,15 @@ func TestALostHostIsNeverReplaced(t *testing.T) {
 	must(t, err)
 	second, err = NewHost(spare.Session, carting, b.yard)
 	must(t, err)
-	if b.Run(3 * time.Second); d.Lost() {
+	b.Run(3 * time.Second)
+	if d.HostLost() {
 		t.Fatal("it is lost already")
 	}
 	b.referee.Crash()
-	must(t, b.Until(hostTimeout+time.Second, d.Lost))
-	if b.Run(20 * time.Second); !d.Lost() || !spare.Hosts("z") || len(second.viewers) != 0 {
-		t.Errorf("lost: %v; the spare has %d viewers", d.Lost(), len(second.viewers))
+	must(t, b.Until(hostTimeout+time.Second, d.HostLost))
+	b.Run(20 * time.Second)
+	if !d.HostLost() || !spare.Hosts("z") || len(second.viewers) != 0 {
+		t.Errorf("lost: %v; the spare has %d viewers", d.HostLost(), len(second.viewers))
 	}
 }
 
@@ -355,7 +357,8 @@ func TestANoticeThatIsDroppedDuringALongStallComesAgain(t *testing.T) {
 	b.notice = "shut"
 	b.Run(3 * time.Minute)
 	d.peer.Stall(false)
-	if b.Run(time.Second); d.Notice() != "shut" || d.Lost() {
+	b.Run(time.Second)
+	if d.Notice() != "shut" || d.HostLost() {
 		t.Errorf("the notice is %q", d.Notice())
 	}
 }

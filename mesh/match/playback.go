@@ -7,14 +7,14 @@ import (
 	"github.com/zonemesh/zonemesh/motion"
 )
 
-// Seen is a thing as it is to be drawn.
-type Seen[T State] struct {
+// Thing is a thing as it is to be drawn.
+type Thing[T State] struct {
 	ID    uint32
 	State T
-	// Pos is smoothed. To smooth anything else, go Share of the way from State to Next.
+	// Pos is smoothed. To smooth anything else, go Alpha of the way from State to Next.
 	Pos   motion.Vec
 	Next  T
-	Share float64
+	Alpha float64
 }
 
 // playback says which moment is shown.
@@ -55,12 +55,12 @@ func (p *playback) span(r ring, coast time.Duration) (from, to *snapshot, share 
 }
 
 // Things yields the viewer's view as it was a moment ago, in the order of the IDs.
-func (c *Client[A, C, T]) Things() iter.Seq[Seen[T]] {
-	return func(yield func(Seen[T]) bool) {
+func (c *Client[A, C, T]) Things() iter.Seq[Thing[T]] {
+	return func(yield func(Thing[T]) bool) {
 		if len(c.inbox.ring) == 0 {
 			return
 		}
-		from, to, share := c.playback.span(c.inbox.ring, c.rules.Coast)
+		from, to, share := c.playback.span(c.inbox.ring, c.rules.Horizon)
 		current := from
 		if share >= 1 {
 			current = to
@@ -76,10 +76,10 @@ func (c *Client[A, C, T]) Things() iter.Seq[Seen[T]] {
 			case !stays:
 				after = before
 			}
-			seen := Seen[T]{ID: uint32(it.id - firstID), State: before, Next: after, Share: share}
-			seen.Pos = between(before.Position(), after.Position(), share, c.rules.Snap)
+			seen := Thing[T]{ID: uint32(it.id - firstID), State: before, Next: after, Alpha: share}
+			seen.Pos = between(before.Position(), after.Position(), share, c.rules.SnapDistance)
 			if share >= 1 {
-				seen.State, seen.Share = after, 0
+				seen.State, seen.Alpha = after, 0
 			}
 			if !yield(seen) {
 				return

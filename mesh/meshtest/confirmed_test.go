@@ -238,7 +238,7 @@ func TestWhoeverQuitsLeavesTheirZonesWithThoseWhoStay(t *testing.T) {
 	s := newBank(t)
 	ada := s.customers(mesh.Config{}, "ada")[0]
 	bo := s.customer("bo", mesh.Config{}, cellar)
-	bo.pays("vault", "Remit", 7, bo.Own().ID)
+	bo.pays("vault", "Remit", 7, bo.OwnEntity().ID)
 	s.settle()
 	bo.Close()
 	s.Run(time.Second)
@@ -399,4 +399,20 @@ func (readOnly) Save(context.Context, entity.Room, []entity.Filed) error { retur
 
 func (readOnly) Replace(context.Context, entity.Room, entity.Stamp, []entity.Filed) error {
 	return entity.ErrReadOnly
+}
+
+func TestPlayersAreToldWhileTheOwnerIsAwayWithTheSave(t *testing.T) {
+	s, file := newBank(t), &Store{}
+	ada := s.customers(mesh.Config{Store: file}, "ada")[0]
+	bo := s.customers(mesh.Config{}, "bo", "cy")[0]
+	if ada.Lobby().SaveAway || bo.Lobby().SaveAway || len(events[mesh.LobbyChanged](bo)) > 0 {
+		t.Fatal("the save is said to be away while she is there")
+	}
+	ada.Close()
+	s.within(2*time.Second, "the save is away", func() bool { return bo.Lobby().SaveAway })
+	s.customers(mesh.Config{Store: file}, "ada")
+	if told := events[mesh.LobbyChanged](bo); bo.Lobby().SaveAway || len(told) != 2 {
+		t.Errorf("once she is back the lobby is %+v, after %d changes", bo.Lobby(), len(told))
+	}
+	bo.pays("safe", "Share", 1, "box")
 }

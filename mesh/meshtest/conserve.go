@@ -38,21 +38,35 @@ func (s *Sim) Conserve(items Items) {
 	})
 }
 
-// Audit is what has become of a simulation's Confirmed entities.
+// Audit counts what the simulation's checker has seen.
 type Audit struct {
-	// Inputs counts those that were confirmed, and Transfers the parcels that were taken.
-	Inputs, Transfers int
-	// Journeys counts the borders that portables have crossed.
-	Journeys int
+	// AppliedInputs counts those that were reported [mesh.Applied], and ExemptInputs those of them that needn't last.
+	// An input is exempt if every peer that held its commit has gone and no store has it, or if a host worked
+	// in its zone without the commit while a fault separated that host from all who held it.
+	AppliedInputs, ExemptInputs int
+	// ConfirmedInputs counts the inputs to Confirmed entities that were, and Transfers the parcels that were taken.
+	ConfirmedInputs, Transfers int
+	// Crossings counts the borders that portables have crossed.
+	Crossings int
 	// Duplicated and Destroyed are the most items that there have been too many, and too few; see [Sim.Conserve].
 	Duplicated, Destroyed int
-	// Exempt says that something confirmed was lost, in a way that only a store could have prevented: each peer
+	// ItemsExempt says that something confirmed was lost, in a way that only a store could have prevented: each peer
 	// that held it had gone or was long out of the signaler's reach, or a save came later. Items aren't counted after that.
-	Exempt bool
+	ItemsExempt bool
 }
 
 // Audit returns the figures so far.
 func (s *Sim) Audit() Audit {
 	a := s.net.Audit()
-	return Audit{Inputs: a.Inputs, Transfers: a.Transfers, Journeys: a.Journeys, Duplicated: a.Duplicated, Destroyed: a.Destroyed, Exempt: a.IsExempt}
+	applied, exempt := s.net.Survival()
+	return Audit{
+		AppliedInputs:   applied,
+		ExemptInputs:    exempt,
+		ConfirmedInputs: a.Inputs,
+		Transfers:       a.Transfers,
+		Crossings:       a.Crossings,
+		Duplicated:      a.Duplicated,
+		Destroyed:       a.Destroyed,
+		ItemsExempt:     a.IsExempt,
+	}
 }

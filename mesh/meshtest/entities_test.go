@@ -166,7 +166,8 @@ func TestALostCommitIsRepairedAndThenRepairsStop(t *testing.T) {
 	s.Run(time.Second)
 	repairs := func() uint64 { return ada.Stats().Repairs + bo.Stats().Repairs + cy.Stats().Repairs }
 	before := repairs()
-	if s.Run(time.Minute); before == 0 || repairs() != before {
+	s.Run(time.Minute)
+	if before == 0 || repairs() != before {
 		t.Errorf("there were %d repairs, and a minute later %d", before, repairs())
 	}
 }
@@ -424,7 +425,8 @@ func TestLootAndItsTombstoneAreForgottenAtItsExpiry(t *testing.T) {
 		}
 		return true
 	})
-	if s.enter("cy", hall); len(bo.loot()) != 0 || records != 1 {
+	s.enter("cy", hall)
+	if len(bo.loot()) != 0 || records != 1 {
 		t.Errorf("bo sees %d pieces, and a newcomer is sent %d records, want just the chest's", len(bo.loot()), records)
 	}
 }

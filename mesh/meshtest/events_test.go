@@ -156,7 +156,7 @@ func TestASessionOutlastsAnImpostorRoomButNotForEver(t *testing.T) {
 		s.Run(stays)
 		other.Close()
 		s.Run(time.Minute)
-		if err := ada.Directory(); errors.Is(err, mesh.ErrFinal) != isFinal || (err == nil) == isFinal {
+		if err := ada.Directory(); errors.Is(err, mesh.ErrGaveUp) != isFinal || (err == nil) == isFinal {
 			t.Errorf("with the room on another version for %v, the directory is at %v", stays, err)
 		}
 	}

@@ -54,7 +54,7 @@ var spec = world.Spec{
 }
 
 func takeSword(s *mesh.Session) error {
-	arg, err := entity.Encode(Move{Item: "sword", To: s.Own().ID})
+	arg, err := entity.Encode(Move{Item: "sword", To: s.OwnEntity().ID})
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,10 @@ func ExampleSim_Conserve() {
 	sim.Conserve(meshtest.Items{
 		InEntity: func(e mesh.Entity) map[string]int { return count(items.Get(e)...) },
 		InParcel: func(parcel entity.Value) map[string]int {
-			item, _ := entity.As[string](parcel)
+			item, err := entity.As[string](parcel)
+			if err != nil {
+				return nil // it is no item
+			}
 			return count(item)
 		},
 	})
@@ -89,9 +92,12 @@ func ExampleSim_Conserve() {
 		log.Fatal(err)
 	}
 	sim.Run(time.Second)
-	if err := errors.Join(takeSword(ada.Session), sim.Settle(time.Minute)); err != nil {
+	if err := takeSword(ada.Session); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("the chest has", items.Get(ada.Entity("chest")), "and the pack", items.Get(ada.Own()))
+	if err := sim.Settle(time.Minute); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("the chest has", items.Get(ada.Entity("chest")), "and the pack", items.Get(ada.OwnEntity()))
 	// Output: the chest has [] and the pack [sword]
 }

@@ -20,18 +20,27 @@ func Example() {
 	sim := meshtest.New(meshtest.Options{Seed: 1, Network: netem.Cellular()})
 	join := func(name string) *meshtest.Peer {
 		p, err := sim.Join(mesh.Config{Name: name, World: w}, nil)
-		if err != nil || sim.Settle(time.Minute) != nil {
-			log.Fatal(name, " didn't join: ", err)
+		if err != nil {
+			log.Fatal(err)
+		}
+		if err := sim.Settle(time.Minute); err != nil {
+			log.Fatal(err)
 		}
 		return p
 	}
-	ada, bo := join("ada"), join("bo")
+	ada := join("ada")
+	bo := join("bo")
 	fmt.Println(bo.Host(bo.Zone()).Name, "hosts")
 
 	ada.Crash()
-	_, _ = bo.Input("gate", "Open", nil)
-	err = sim.Until(10*time.Second, func() bool { return bo.Entity("gate").Bool("open") })
-	fmt.Println(bo.Host(bo.Zone()).Name, "hosts, and the gate opened:", err == nil)
+	if _, err := bo.Input("gate", "Open", nil); err != nil {
+		log.Fatal(err)
+	}
+	isOpen := func() bool { return bo.Entity("gate").Bool("open") }
+	if err := sim.Until(10*time.Second, isOpen); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(bo.Host(bo.Zone()).Name, "hosts, and the gate opened:", isOpen())
 	// Output:
 	// ada hosts
 	// bo hosts, and the gate opened: true

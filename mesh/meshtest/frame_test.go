@@ -45,7 +45,8 @@ func crowdedFrames(t testing.TB, around func(frame func())) *story {
 		}
 		viewer.machine.Hold(true)
 		around(frame)
-		if viewer.machine.Hold(false); shown != 32 {
+		viewer.machine.Hold(false)
+		if shown != 32 {
 			t.Fatalf("%d players are shown", shown)
 		}
 	})
@@ -65,12 +66,14 @@ func TestAFrameWithThirtyTwoPlayersAllocatesNothing(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		frame()
 		runtime.ReadMemStats(&after)
-		if frames++; after.Mallocs != before.Mallocs {
+		frames++
+		if after.Mallocs != before.Mallocs {
 			allocating++
 		}
 	})
 	// The runtime's own allocations can land in a frame, but not in many.
-	if s.Run(5 * time.Second); frames < 299 || allocating > 2 {
+	s.Run(5 * time.Second)
+	if frames < 299 || allocating > 2 {
 		t.Errorf("%d of %d frames allocated", allocating, frames)
 	}
 }

@@ -255,7 +255,7 @@ func TestInputsAndOutputsFollowAPortableAndRunOnceEach(t *testing.T) {
 			t.Errorf("%s got %+v", a.name, events[mesh.InputResult](a)[i])
 		}
 	}
-	if journeys := s.Audit().Journeys; journeys != 3 {
+	if journeys := s.Audit().Crossings; journeys != 3 {
 		t.Errorf("it crossed %d times", journeys)
 	}
 }
@@ -421,4 +421,14 @@ func TestNobodyHoldsWhatHasBeenDespawned(t *testing.T) {
 	if e := bo.Entity("bomb"); e.Exists || !e.Holder.ID.IsZero() {
 		t.Errorf("the bomb is %+v", e)
 	}
+}
+
+func TestAHostWhoIsKickedWithACrateInHandWritesNothingMore(t *testing.T) {
+	s := newStory(t, withPortables)
+	ada, bo := s.enter("ada", hall), s.enter("bo", hall)
+	ada.SetHosting(false)
+	s.settle()
+	bo.pickUp("crate")
+	must(t, ada.Kick(bo.Self(), ""))
+	s.within(3*time.Second, "the crate is free", func() bool { return ada.Entity("crate").Holder.ID.IsZero() })
 }

@@ -152,7 +152,7 @@ func TestABanHoldsForThePlayerUntilItIsLifted(t *testing.T) {
 	if got := s.player("bo", hall).Lobby().Bans; !slices.Equal(got, []mesh.Ban{{Player: "eve", Name: "eve", Message: "spam"}}) {
 		t.Errorf("a newcomer holds %+v", got)
 	}
-	must(t, ada.Unban("eve"))
+	must(t, ada.Unban(ada.Lobby().Bans[0]))
 	s.Run(time.Second)
 	back := s.player("eve", hall)
 	if !ada.sees(back) || len(ada.Lobby().Bans) != 0 || len(events[mesh.LobbyChanged](ada)) != 2 {
@@ -247,7 +247,7 @@ func TestALeaderWhoCrashesIsReplacedAndTheOwnerLeadsAgain(t *testing.T) {
 		ada.Unplug(random.IntN(2) == 0)
 		ada.Crash()
 		s.awaitLeader(8*time.Second, bo, bo, cy)
-		must(s.t, bo.HandOver(cy.Self().ID))
+		must(s.t, bo.SetLeader(cy.Self()))
 		s.awaitLeader(time.Second, cy, bo, cy)
 		back := s.player("ada", hall)
 		s.awaitLeader(time.Second, back, back, bo, cy)
@@ -305,13 +305,13 @@ func TestAnOrderThatCannotBeCarriedOutSaysWhy(t *testing.T) {
 	s := newStory(t, makerOwns)
 	ada, bo := s.player("ada", hall), s.player("bo", hall)
 	keeper := s.arrive(Account{Player: "keeper", Role: peer.Dedicated}, mesh.Config{Name: "keeper"}, hall)
-	must(t, ada.HandOver(bo.Self().ID))
+	must(t, ada.SetLeader(bo.Self()))
 	s.awaitLeader(time.Second, bo, bo, keeper)
 	for says, who := range map[string]peer.Info{"owner": ada.Self(), "own player": bo.Self(), "dedicated": keeper.Self()} {
 		must(t, bo.Ban(who, ""))
 		_ = bo.awaitFailedOrder(says)
 	}
-	must(t, bo.HandOver(peer.ID{1}))
+	must(t, bo.SetLeader(peer.Info{ID: peer.ID{1}}))
 	_ = bo.awaitFailedOrder("not in the room")
 	if err := bo.Kick(peer.Info{Player: "eve"}, "\x1b[2J"); err == nil || !strings.Contains(err.Error(), "control character") {
 		t.Errorf("a message with an escape code: %v", err)
@@ -346,6 +346,6 @@ func TestInALargeRoomTheLongestThereLeads(t *testing.T) {
 	}
 	rest := all[signaling.MaxRoster:]
 	s.awaitLeader(time.Second, rest[0], rest...)
-	must(t, rest[0].HandOver(rest[2].Self().ID))
+	must(t, rest[0].SetLeader(rest[2].Self()))
 	s.awaitLeader(time.Second, rest[2], rest...)
 }

@@ -36,7 +36,7 @@ func levelsOf(edits ...func(*world.Spec, *Options)) func(string) (*world.World, 
 var levelled = mesh.Config{Setup: "1", Generate: levelsOf()}
 
 func (a *actor) isOn(setup string) bool {
-	return a.Running() && a.Lobby().Setup == setup && a.Synced("hall") && a.Own().Synced
+	return a.Running() && a.Lobby().Setup == setup && a.Synced("hall") && a.OwnEntity().Synced
 }
 
 // descend has a leader take some others to a level.
@@ -59,9 +59,9 @@ func TestTheLeaderTakesThePartyToTheNextLevel(t *testing.T) {
 			cfg(&config)
 			party := s.customers(config, "ada", "bo", "cy")
 			ada, bo, cy := party[0], party[1], party[2]
-			bo.pays("safe", "Remit", 7, bo.Own().ID)
+			bo.pays("safe", "Remit", 7, bo.OwnEntity().ID)
 			bo.does("gate", "Open", "")
-			must(t, ada.HandOver(cy.Self().ID))
+			must(t, ada.SetLeader(cy.Self()))
 			must(t, bo.SetProfile("blue"))
 			s.settle()
 			if err := ada.NextLevel("22"); !errors.Is(err, mesh.ErrNotLeader) {
@@ -81,7 +81,7 @@ func TestTheLeaderTakesThePartyToTheNextLevel(t *testing.T) {
 			}
 			s.settle()
 			s.expect("gate", "open", no, party...)
-			s.expectCoins(bo, map[string]int64{bo.Own().ID: 7, "safe": 20})
+			s.expectCoins(bo, map[string]int64{bo.OwnEntity().ID: 7, "safe": 20})
 			shown, _ := ada.Player(id)
 			if !cy.Leads() || ada.Lobby().Leader.Name != "cy" || shown.Profile != "blue" || ada.World().Index("a1") == zone.None {
 				t.Errorf("%q leads, and ada sees %+v", ada.Lobby().Leader.Name, shown)
@@ -89,9 +89,9 @@ func TestTheLeaderTakesThePartyToTheNextLevel(t *testing.T) {
 			if changes := events[mesh.LevelChanged](bo); len(changes) != 1 || changes[0].Setup != "22" || len(events[mesh.Ready](bo)) != 2 {
 				t.Errorf("bo was told of %v, and was ready %d times", changes, len(events[mesh.Ready](bo)))
 			}
-			bo.pays(bo.Own().ID, "Remit", 2, "box")
+			bo.pays(bo.OwnEntity().ID, "Remit", 2, "box")
 			s.settle()
-			s.expectCoins(bo, map[string]int64{bo.Own().ID: 5, "box": 2})
+			s.expectCoins(bo, map[string]int64{bo.OwnEntity().ID: 5, "box": 2})
 		})
 	}
 }
@@ -163,42 +163,42 @@ func TestAStragglerConfirmsNothingAloneAndThenFollows(t *testing.T) {
 	s := newBank(t)
 	party := s.customers(levelled, "ada", "bo", "cy")
 	ada, bo, cy := party[0], party[1], party[2]
-	ada.pays("safe", "Remit", 7, ada.Own().ID)
-	must(t, ada.HandOver(bo.Self().ID))
+	ada.pays("safe", "Remit", 7, ada.OwnEntity().ID)
+	must(t, ada.SetLeader(bo.Self()))
 	s.settle()
 
 	// She hosts. Her links work, and she hears nothing more from the signaler.
 	ada.machine.SilenceSocket()
 	s.descend("22", bo, cy)
-	if r := ada.result(ada.pay(ada.Own().ID, "Share", 3, bo.Own().ID)); r.Status == mesh.Applied && ada.Lobby().Setup == "1" {
+	if r := ada.result(ada.pay(ada.OwnEntity().ID, "Share", 3, bo.OwnEntity().ID)); r.Status == mesh.Applied && ada.Lobby().Setup == "1" {
 		t.Error("she has given coins away on the level that the others have left")
 	}
 	s.within(2*time.Minute, "ada to follow", func() bool { return ada.isOn("22") })
 	s.settle()
-	s.expectCoins(cy, map[string]int64{ada.Own().ID: 7, bo.Own().ID: 0})
+	s.expectCoins(cy, map[string]int64{ada.OwnEntity().ID: 7, bo.OwnEntity().ID: 0})
 }
 
 func TestTheFirstToArriveWaitsForWhatTheOthersConfirmedLast(t *testing.T) {
 	s := newBank(t)
 	party := s.customers(levelled, "ada", "bo", "cy")
 	ada, bo, cy := party[0], party[1], party[2]
-	ada.pays("safe", "Remit", 7, ada.Own().ID, cy.Own().ID)
+	ada.pays("safe", "Remit", 7, ada.OwnEntity().ID, cy.OwnEntity().ID)
 	s.settle()
 	s.Partition(machines(cy), machines(ada, bo))
-	ada.pays(ada.Own().ID, "Share", 7, bo.Own().ID)
+	ada.pays(ada.OwnEntity().ID, "Share", 7, bo.OwnEntity().ID)
 
 	must(t, ada.NextLevel("22"))
 	ada.Stall(true)
 	bo.Stall(true)
 	s.within(time.Minute, "cy to arrive", func() bool { return cy.isOn("22") })
-	early := cy.pay(cy.Own().ID, "Share", 1, ada.Own().ID)
+	early := cy.pay(cy.OwnEntity().ID, "Share", 1, ada.OwnEntity().ID)
 	s.Run(3 * time.Second)
 	if cy.hasResult(early) {
 		t.Errorf("alone, and a change behind, cy was told %+v", cy.result(early))
 	}
 	s.Heal()
 	s.settle()
-	s.expectCoins(cy, map[string]int64{bo.Own().ID: 7})
+	s.expectCoins(cy, map[string]int64{bo.OwnEntity().ID: 7})
 }
 
 func TestASignalerThatRestartsOnTheStairsGetsTheRoomBack(t *testing.T) {
@@ -229,7 +229,7 @@ func TestALevelIsSavedByItsSetUp(t *testing.T) {
 	s, cfg := newBank(t), levelled
 	cfg.Store = sharedStore()
 	ada := s.customer("ada", cfg, hall)
-	ada.pays("safe", "Remit", 7, ada.Own().ID)
+	ada.pays("safe", "Remit", 7, ada.OwnEntity().ID)
 	s.settle()
 	ada.does("gate", "Open", "") // and is not yet saved
 	s.descend("22", ada)
@@ -237,12 +237,12 @@ func TestALevelIsSavedByItsSetUp(t *testing.T) {
 	s.descend("1", ada)
 	s.settle()
 	s.expect("gate", "open", yes, ada)
-	s.expectCoins(ada, map[string]int64{ada.Own().ID: 7, "safe": 13})
+	s.expectCoins(ada, map[string]int64{ada.OwnEntity().ID: 7, "safe": 13})
 }
 
 func TestAQuickMatchJoinsAPartyOnAnyLevel(t *testing.T) {
 	s, cfg := newBank(t), levelled
-	cfg.Quick = true
+	cfg.QuickMatch = true
 	ada := s.customer("ada", cfg, hall)
 	s.descend("22", ada)
 	cfg.Setup = "another seed"
@@ -259,15 +259,15 @@ func TestNoCoinIsDoubledOrLostOnTheWayDown(t *testing.T) {
 		party := s.customers(levelled, "ada", "bo", "cy", "di", "ed")
 		var packs []string
 		for _, a := range party {
-			packs = append(packs, a.Own().ID)
+			packs = append(packs, a.OwnEntity().ID)
 		}
 		party[0].pays("safe", "Remit", 4, packs...)
 		s.settle()
 		random := rand.New(rand.NewPCG(uint64(n), 0))
 		for _, a := range party {
 			a.each = func() {
-				if a.Own().Synced && !a.Pending(a.Own().ID) {
-					a.pay(a.Own().ID, "Share", 1, packs[random.IntN(len(packs))])
+				if a.OwnEntity().Synced && !a.Pending(a.OwnEntity().ID) {
+					a.pay(a.OwnEntity().ID, "Share", 1, packs[random.IntN(len(packs))])
 				}
 			}
 		}

@@ -44,7 +44,8 @@ type Options struct {
 	// line, unless that peer has its own.
 	Network netem.Conditions
 	// MakerOwns gives the player who makes a room the role [peer.Owner], as the
-	// real signaler does. Without it, each peer has the role of its [Account].
+	// real signaler does. Without it, each peer has the role of its [Account], except
+	// that a maker whose own store keeps Confirmed entities or portables is the owner anyway.
 	MakerOwns bool
 	// Frame is the time between a game's frames. Zero means a 60th of a second.
 	Frame time.Duration
@@ -105,7 +106,7 @@ func (s *Sim) JoinAs(a Account, cfg mesh.Config, frame func(*mesh.Session)) (*Pe
 	if frame == nil {
 		frame = func(s *mesh.Session) { s.Update() }
 	}
-	if !cfg.Create && !cfg.Quick {
+	if !cfg.Create && !cfg.QuickMatch {
 		cfg.Room = cmp.Or(cfg.Room, "test")
 	}
 	settings, err := session.SettingsOf(cfg)
@@ -197,16 +198,8 @@ func (s *Sim) Settle(limit time.Duration) error {
 //   - A portable has one live copy in what is confirmed, and is taken only from a holder who is silent.
 //
 // And no commit is overwritten, and no refused input counts, unless a fault
-// could really have caused that; see [Sim.Survival].
+// could really have caused that; see [Audit].
 func (s *Sim) Err() error { return s.net.Violations() }
-
-// Survival returns how many inputs were reported [mesh.Applied] so far, and how
-// many of those are exempt from the demand that they last.
-//
-// An input is exempt if every peer that held its commit has gone and no store has
-// it, or if a host worked in its zone without the commit while a fault separated
-// that host from all who held it.
-func (s *Sim) Survival() (applied, exempt int) { return s.net.Survival() }
 
 // Trace returns a hash of everything that has been delivered, to whom and when.
 // Runs with the same seed and the same games have the same trace.

@@ -137,7 +137,8 @@ func TestATunnelGivesWayToADirectLinkAndLosesNothing(t *testing.T) {
 			for i, a := range pair {
 				must(t, a.Send(mesh.ToPeer(pair[1-i].Self().ID), "count", []byte(strconv.Itoa(sent))))
 			}
-			if s.Run(20 * ms); ada.link(cy).Path == stats.Direct {
+			s.Run(20 * ms)
+			if ada.link(cy).Path == stats.Direct {
 				direct++
 			} else if sent > 4000 {
 				t.Fatalf("seed %d: the link is still %+v", n, ada.link(cy))
@@ -222,7 +223,8 @@ func TestWithTheSignalerDownAWalkerMeetsStrangers(t *testing.T) {
 		s.within(8*time.Second, "a meeting before ada is at the border", func() bool { return ada.sees(cy) })
 		s.Run(10 * time.Second)
 		ada.does("shed", "Close", "")
-		if s.Run(time.Second); !cy.sees(ada) || ada.link(cy).Path != stats.Direct || ada.Directory() == nil {
+		s.Run(time.Second)
+		if !cy.sees(ada) || ada.link(cy).Path != stats.Direct || ada.Directory() == nil {
 			t.Errorf("seed %d: the link is %+v, and the directory says %v", n, ada.link(cy), ada.Directory())
 		}
 		s.expect("shed", "open", no, ada, cy)

@@ -105,7 +105,8 @@ func TestARoomByCodeWithAPasswordAndACapacity(t *testing.T) {
 		bo := s.arrive(Account{}, c.cfg, hall)
 		// A cut socket costs nobody their place.
 		ada.CutSocket()
-		if s.Run(3 * time.Second); !errors.Is(bo.Err(), c.want) || bo.sees(ada) != (c.want == nil) || ada.Directory() != nil {
+		s.Run(3 * time.Second)
+		if !errors.Is(bo.Err(), c.want) || bo.sees(ada) != (c.want == nil) || ada.Directory() != nil {
 			t.Errorf("joining %q: %v, want %v", c.cfg.Room, bo.Err(), c.want)
 		}
 	}
@@ -125,7 +126,8 @@ func TestOneAccountInTwoWindowsIsTwoPeers(t *testing.T) {
 	}
 	left.Close()
 	s.settle()
-	if right.does("count", "Add", ""); !bo.sees(right) || bo.sees(left) {
+	right.does("count", "Add", "")
+	if !bo.sees(right) || bo.sees(left) {
 		t.Error("closing one window should leave the other alone")
 	}
 }
@@ -158,7 +160,8 @@ func TestALatePacketFromAPeerThatHasLeftIsIgnored(t *testing.T) {
 	bo.Close()
 	s.within(100*ms, "the goodbye", func() bool { return !ada.sees(bo) })
 	before := len(ada.events)
-	if s.Run(20 * time.Second); len(ada.events) != before {
+	s.Run(20 * time.Second)
+	if len(ada.events) != before {
 		t.Errorf("afterwards ada saw %+v", ada.events[before:])
 	}
 }

@@ -17,7 +17,8 @@ var onDeck = motion.State{Pos: motion.Vec{X: 1, Y: 0.5}}
 
 // goRound has whoever has authority over a platform take it round a circle at 4 m/s.
 func goRound(a *actor, id string) {
-	if e := a.Entity(id); a.HasAuthority(id) {
+	e := a.Entity(id)
+	if a.HasAuthority(id) {
 		e.Yaw += frameTime
 		e.Vel = motion.Vec{X: 4 * math.Cos(e.Yaw), Y: 4 * math.Sin(e.Yaw)}
 		e.Pos = e.Pos.Add(e.Vel.Scale(frameTime))

@@ -31,7 +31,8 @@ func (s *story) list(q mesh.RoomQuery) (names []string) {
 		for _, room := range page.Rooms {
 			names = append(names, room.Room)
 		}
-		if q.After = page.Next; page.Next == "" {
+		q.After = page.Next
+		if page.Next == "" {
 			return names
 		}
 	}
@@ -98,7 +99,7 @@ func TestASetUpCanBeReadBeforeJoiningAndOutlivesARestart(t *testing.T) {
 // match has some players ask for a quick match at once, and returns their rooms.
 func (s *story) match(players int, cfg mesh.Config) (rooms []string) {
 	s.t.Helper()
-	cfg.Quick = true
+	cfg.QuickMatch = true
 	var all []*actor
 	for range players {
 		all = append(all, s.arrive(Account{}, cfg, hall))
@@ -142,10 +143,10 @@ func TestAQuickMatchFillsTheFullestRoomThatFits(t *testing.T) {
 
 func TestAQuickMatchPassesOverARoomThatHasBannedThePlayer(t *testing.T) {
 	s := newStory(t, makerOwns)
-	ada := s.knock("ada", mesh.Config{Quick: true}, hall)
+	ada := s.knock("ada", mesh.Config{QuickMatch: true}, hall)
 	must(t, ada.Ban(peer.Info{Player: "eve"}, ""))
 	s.Run(time.Second)
-	if eve := s.knock("eve", mesh.Config{Quick: true}, hall); eve.Err() != nil || eve.Room() == ada.Room() {
+	if eve := s.knock("eve", mesh.Config{QuickMatch: true}, hall); eve.Err() != nil || eve.Room() == ada.Room() {
 		t.Errorf("eve is in %q: %v", eve.Room(), eve.Err())
 	}
 }
@@ -267,7 +268,7 @@ func TestPeersRefuseATicketOfAnEarlierRoom(t *testing.T) {
 
 func TestAPartyThatAsksAgainAtOnceStaysWhole(t *testing.T) {
 	s := newStory(t, makerOwns)
-	party := mesh.Config{Quick: true, Capacity: 3, Party: mesh.Party{Key: "ours", Size: 2}}
+	party := mesh.Config{QuickMatch: true, Capacity: 3, Party: mesh.Party{Key: "ours", Size: 2}}
 	s.match(1, mesh.Config{Capacity: 3})
 	for _, a := range []*actor{s.knock("ada", party, hall), s.knock("bo", party, hall)} {
 		a.Close()
@@ -356,11 +357,11 @@ func TestALobbysLimitsAreNamed(t *testing.T) {
 		"without a key":                 {Tags: map[string]string{"": "x"}},
 		"control character":             {Tags: map[string]string{"mode": "\x1b[2J"}},
 		"1025 bytes; the limit is 1024": {Setup: strings.Repeat("x", 1025)},
-		"none of Room":                  {Quick: true, Room: "den"},
-		"none of Password":              {Quick: true, Password: "sesame"},
-		"set Quick":                     {Party: mesh.Party{Key: "k", Size: 2}},
-		"from 1 to 4":                   {Quick: true, Capacity: 4, Party: mesh.Party{Key: "k", Size: 5}},
-		"needs a key":                   {Quick: true, Party: mesh.Party{Size: 2}},
+		"none of Room":                  {QuickMatch: true, Room: "den"},
+		"none of Password":              {QuickMatch: true, Password: "sesame"},
+		"set QuickMatch":                {Party: mesh.Party{Key: "k", Size: 2}},
+		"from 1 to 4":                   {QuickMatch: true, Capacity: 4, Party: mesh.Party{Key: "k", Size: 5}},
+		"needs a key":                   {QuickMatch: true, Party: mesh.Party{Size: 2}},
 		"Owner and MustOwn":             {Owner: "ada", MustOwn: true},
 	} {
 		if _, err := s.Join(cfg, nil); !errors.Is(err, mesh.ErrConfig) || !strings.Contains(err.Error(), says) {

@@ -144,7 +144,8 @@ func TestAStoreThatIsDownAtFirstIsWaitedForAndThenMergedLate(t *testing.T) {
 		store.SetFault(StoreDown)
 		s.After(outage, func() { store.SetFault(StoreWorks) })
 		ada = s.keeper("ada", peer.Owner, store, hall)
-		if s.expect("gate", "open", wait, ada); s.Elapsed() > 6*time.Second {
+		s.expect("gate", "open", wait, ada)
+		if s.Elapsed() > 6*time.Second {
 			t.Errorf("joining took %v", s.Elapsed())
 		}
 		s.within(outage+10*time.Second, "the saved gate", func() bool { return ada.Entity("gate").Bool("open") })
@@ -158,7 +159,8 @@ func TestAGuestWhoMayOnlyReadIsNotTroubled(t *testing.T) {
 	guest.does("gate", "Open", "")
 	s.settle()
 	guest.does("gate", "Close", "")
-	if guest.Close(); guest.Unsaved() > 0 || len(events[mesh.StoreChanged](guest))+len(events[mesh.Saved](guest)) > 0 || errors.Is(guest.Err(), mesh.ErrUnsaved) {
+	guest.Close()
+	if guest.Unsaved() > 0 || len(events[mesh.StoreChanged](guest))+len(events[mesh.Saved](guest)) > 0 || errors.Is(guest.Err(), mesh.ErrUnsaved) {
 		t.Errorf("%d unsaved, the events %v, and %v", guest.Unsaved(), guest.events, guest.Err())
 	}
 }
@@ -168,7 +170,8 @@ func TestClosingSaysWhatCouldNotBeSaved(t *testing.T) {
 	_, ada := visit(t, store, 0)
 	store.SetFault(StoreDown)
 	ada.does("gate", "Open", "")
-	if ada.Close(); !errors.Is(ada.Err(), mesh.ErrUnsaved) || !errors.Is(ada.Err(), mesh.ErrClosed) || !errors.Is(ada.Err(), errStore) {
+	ada.Close()
+	if !errors.Is(ada.Err(), mesh.ErrUnsaved) || !errors.Is(ada.Err(), mesh.ErrClosed) || !errors.Is(ada.Err(), errStore) {
 		t.Errorf("the session ended with: %v", ada.Err())
 	}
 }
@@ -188,12 +191,14 @@ func TestWritesAreBatchedAndRetriesBackOff(t *testing.T) {
 	store := &counting{}
 	s, ada := visit(t, store, 0)
 	ada.each = func() { ada.send("count", "Add", ""); ada.send("gate", "Toggle", "") }
-	if s.Run(10 * time.Second); store.saves < 9 || store.saves > 11 || store.records > 2*store.saves {
+	s.Run(10 * time.Second)
+	if store.saves < 9 || store.saves > 11 || store.records > 2*store.saves {
 		t.Errorf("1,200 changes in 10 s took %d saves of %d records", store.saves, store.records)
 	}
 	store.saves = 0
 	store.SetFault(StoreDown)
-	if s.Run(time.Minute); store.saves < 7 || store.saves > 20 {
+	s.Run(time.Minute)
+	if store.saves < 7 || store.saves > 20 {
 		t.Errorf("a minute's outage took %d tries", store.saves)
 	}
 }

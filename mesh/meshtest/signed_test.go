@@ -397,7 +397,7 @@ func TestCoinsCannotBeMadeUpInASignedZone(t *testing.T) {
 	} {
 		for _, g := range []guard{dedicatedOnly, signed} {
 			c := newCourt(t, g, sharedStore(), safes)
-			c.bo.pays("safe", "Remit", 5, "tin", c.bo.Own().ID)
+			c.bo.pays("safe", "Remit", 5, "tin", c.bo.OwnEntity().ID)
 			c.settle()
 			lie(c)
 			c.Run(10 * time.Second)
@@ -413,10 +413,10 @@ func TestCoinsCannotBeMadeUpInASignedZone(t *testing.T) {
 func TestParcelsEnterASignedZoneOnlyFromAnother(t *testing.T) {
 	c := newCourt(t, signed, &Store{}, safes)
 	must(t, c.referee.Watch("cellar", true))
-	c.bo.pays("safe", "Remit", 5, "vault", c.bo.Own().ID)
+	c.bo.pays("safe", "Remit", 5, "vault", c.bo.OwnEntity().ID)
 	c.settle()
 	c.expectCoins(c.referee, map[string]int64{"vault": 50, "safe": 10})
-	if r := c.bo.result(c.bo.pay(c.bo.Own().ID, "Remit", 1, "box")); r.Status != mesh.Refused || !strings.Contains(r.Reason, "signed zone") {
+	if r := c.bo.result(c.bo.pay(c.bo.OwnEntity().ID, "Remit", 1, "box")); r.Status != mesh.Refused || !strings.Contains(r.Reason, "signed zone") {
 		t.Errorf("from a player's own it is %+v", r)
 	}
 }

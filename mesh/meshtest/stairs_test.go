@@ -27,7 +27,7 @@ func TestANewcomerWhoIsFirstOnALevelWaitsForThePartysEntities(t *testing.T) {
 			far.Network = netem.Conditions{Latency: c.latency}
 			party := s.customers(far, "ada", "bo", "cy")
 			ada := party[0]
-			packs := []string{ada.Own().ID, party[1].Own().ID, party[2].Own().ID}
+			packs := []string{ada.OwnEntity().ID, party[1].OwnEntity().ID, party[2].OwnEntity().ID}
 			ada.pays("safe", "Remit", 4, packs...)
 			s.settle()
 			must(t, ada.NextLevel("22"))
@@ -37,10 +37,10 @@ func TestANewcomerWhoIsFirstOnALevelWaitsForThePartysEntities(t *testing.T) {
 			s.After(c.loading, s.Heal)
 			s.Run(100 * ms)
 			di := s.customer("di", levelled, hall)
-			di.pay("safe", "Remit", 5, di.Own().ID)
-			di.send(di.Own().ID, "Ring", "")
+			di.pay("safe", "Remit", 5, di.OwnEntity().ID)
+			di.send(di.OwnEntity().ID, "Ring", "")
 			s.Run(c.loading + 30*time.Second)
-			s.expectCoins(ada, map[string]int64{packs[0]: 4, packs[1]: 4, packs[2]: 4, di.Own().ID: 5})
+			s.expectCoins(ada, map[string]int64{packs[0]: 4, packs[1]: 4, packs[2]: 4, di.OwnEntity().ID: 5})
 		})
 	}
 }
@@ -107,7 +107,7 @@ func TestALevelThatThePlayersEntitiesDoNotFitIsRefused(t *testing.T) {
 		return levelled.Generate(setup)
 	}
 	ada := s.customers(cfg, "ada")[0]
-	ada.does(ada.Own().ID, "Ring", "")
+	ada.does(ada.OwnEntity().ID, "Ring", "")
 	if err := ada.NextLevel("22"); !errors.Is(err, mesh.ErrConfig) {
 		t.Errorf("it gives %v", err)
 	}
@@ -116,7 +116,7 @@ func TestALevelThatThePlayersEntitiesDoNotFitIsRefused(t *testing.T) {
 
 func TestAQuickMatchMakesARoomOnlyOnItsOwnSetup(t *testing.T) {
 	s, cfg := newBank(t), levelled
-	cfg.Quick, cfg.Capacity = true, 2
+	cfg.QuickMatch, cfg.Capacity = true, 2
 	ada, bo := s.customer("ada", cfg, hall), s.customer("bo", cfg, hall)
 	s.descend("22", ada, bo)
 	cfg.Setup = "mine"
@@ -182,9 +182,9 @@ func TestARoomsNameLeavesSpaceForItsLevels(t *testing.T) {
 	s, cfg := newBank(t), levelled
 	cfg.Room = strings.Repeat("r", 47)
 	ada := s.customers(cfg, "ada")[0]
-	ada.pays("safe", "Remit", 4, ada.Own().ID)
+	ada.pays("safe", "Remit", 4, ada.OwnEntity().ID)
 	s.settle()
-	ada.pays(ada.Own().ID, "Remit", 2, "box")
+	ada.pays(ada.OwnEntity().ID, "Remit", 2, "box")
 	cfg.Room += "r"
 	if _, err := s.Join(cfg, nil); !errors.Is(err, mesh.ErrConfig) {
 		t.Errorf("a longer name gives %v", err)

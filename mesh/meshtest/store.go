@@ -77,7 +77,10 @@ func (s *Store) Load(ctx context.Context, room entity.Room, q entity.Query) (fou
 		return nil, errStore
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(s.records), func(a, b storeKey) int { return cmp.Compare(a.id, b.id) }) {
-		if f := s.records[k]; k.game == room.Game && k.room == room.Name && (f.Zone != "" && f.Zone == q.Zone || slices.Contains(q.Placed, k.id)) {
+		f := s.records[k]
+		isOfRoom := k.game == room.Game && k.room == room.Name
+		isSpawnedInZone := f.Zone != "" && f.Zone == q.Zone
+		if isOfRoom && (isSpawnedInZone || slices.Contains(q.Placed, k.id)) {
 			found = append(found, f.Record)
 		}
 	}

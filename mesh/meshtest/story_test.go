@@ -152,7 +152,8 @@ func (s *story) arrive(account Account, cfg mesh.Config, at motion.Vec) *actor {
 	}
 	var err error
 	a.Peer, err = s.JoinAs(account, cfg, func(session *mesh.Session) {
-		if a.events = append(a.events, a.body.Step(session)...); a.each != nil {
+		a.events = append(a.events, a.body.Step(session)...)
+		if a.each != nil {
 			a.each()
 		}
 	})

@@ -152,44 +152,44 @@ func TestAPlayerFindsTheirOwnEntityInAnotherZoneAndAfterEveryoneHasLeft(t *testi
 		spread := func(spec *world.Spec, _ *Options) { spec.Players.Zones = zones }
 		s, cfg := newBank(t, spread), mesh.Config{Store: store}
 		all := s.customers(cfg, "ada", "bo")
-		all[1].pays("safe", "Remit", 7, all[1].Own().ID)
+		all[1].pays("safe", "Remit", 7, all[1].OwnEntity().ID)
 		s.settle()
 		all[1].Close()
 		all[0].pays("safe", "Remit", 1, entity.OfPlayer("bo")) // while he is away
 		s.settle()
 		bo := s.customer("bo", cfg, cellar)
-		s.expectCoins(bo, map[string]int64{bo.Own().ID: 8})
-		if r := bo.result(bo.pay(all[0].Own().ID, "Remit", 0, "vault")); !strings.Contains(r.Reason, "from that player alone") {
+		s.expectCoins(bo, map[string]int64{bo.OwnEntity().ID: 8})
+		if r := bo.result(bo.pay(all[0].OwnEntity().ID, "Remit", 0, "vault")); !strings.Contains(r.Reason, "from that player alone") {
 			t.Errorf("an input to another's gave %+v", r)
 		}
 
 		later := newBank(t, spread, func(_ *world.Spec, o *Options) { o.Start = s.Now().Add(time.Hour) })
 		bo = later.customer("bo", cfg, yard)
-		later.expectCoins(bo, map[string]int64{bo.Own().ID: 8})
+		later.expectCoins(bo, map[string]int64{bo.OwnEntity().ID: 8})
 	}
 }
 
 func TestWithNoStoreAPlayersEntityLastsAsLongAsTheRoom(t *testing.T) {
 	s := newBank(t)
 	bo := s.customers(mesh.Config{}, "ada", "cy", "bo")[2]
-	bo.pays("safe", "Remit", 7, bo.Own().ID)
+	bo.pays("safe", "Remit", 7, bo.OwnEntity().ID)
 	s.settle()
 	bo.Crash()
 	bo = s.customer("bo", mesh.Config{}, cellar)
-	s.expectCoins(bo, map[string]int64{bo.Own().ID: 7})
+	s.expectCoins(bo, map[string]int64{bo.OwnEntity().ID: 7})
 }
 
 func TestAnEntityInAPlayersOwnStoreFollowsThemAndFencesASecondWindow(t *testing.T) {
 	s, own := newBank(t, ownStores), &Store{}
 	host := s.customer("ada", mesh.Config{Room: "first"}, hall)
 	first := s.customer("bo", mesh.Config{Room: "first", PlayerStore: own}, hall)
-	purse := first.Own().ID
+	purse := first.OwnEntity().ID
 	first.pays("safe", "Remit", 1, purse)
 	s.settle()
 	if host.Entity(purse).Exists {
 		t.Error("another player sees it")
 	}
-	if _, err := host.Input(host.Own().ID, "Ring", nil); err == nil || !strings.Contains(err.Error(), "PlayerStore") {
+	if _, err := host.Input(host.OwnEntity().ID, "Ring", nil); err == nil || !strings.Contains(err.Error(), "PlayerStore") {
 		t.Errorf("a player without a store got %v", err)
 	}
 
@@ -214,18 +214,18 @@ func TestAParcelFromAPlayersOwnStoreWaitsForTheRoomThatItWasSentTo(t *testing.T)
 		return a
 	}
 	bo := enter("first")
-	bo.pays("vault", "Remit", 3, bo.Own().ID)
+	bo.pays("vault", "Remit", 3, bo.OwnEntity().ID)
 	s.settle()
 	shared.SetFault(StoreDown)
-	bo.pays(bo.Own().ID, "Remit", 3, "vault")
+	bo.pays(bo.OwnEntity().ID, "Remit", 3, "vault")
 	bo.Crash()
 	s.Run(time.Second)
 	shared.SetFault(StoreWorks)
 
 	bo = enter("second")
-	s.expectCoins(bo, map[string]int64{"vault": 45, bo.Own().ID: 0})
+	s.expectCoins(bo, map[string]int64{"vault": 45, bo.OwnEntity().ID: 0})
 	bo.Close()
 	bo = enter("first")
 	s.Run(5 * time.Second)
-	s.expectCoins(bo, map[string]int64{"vault": 45, bo.Own().ID: 0})
+	s.expectCoins(bo, map[string]int64{"vault": 45, bo.OwnEntity().ID: 0})
 }

@@ -81,14 +81,14 @@ func TestTwoWhoQuitTogetherLeaveTheirZoneWithAThird(t *testing.T) {
 	s := newBank(t)
 	ada := s.customers(mesh.Config{}, "ada")[0]
 	bo, cy := s.customer("bo", mesh.Config{}, cellar), s.customer("cy", mesh.Config{}, cellar)
-	bo.pays("vault", "Remit", 7, ada.Own().ID)
+	bo.pays("vault", "Remit", 7, ada.OwnEntity().ID)
 	s.settle()
 	bo.Close()
 	cy.Close()
 	s.Run(time.Second)
 	must(t, ada.Watch("cellar", true))
 	s.settle()
-	s.expectCoins(ada, map[string]int64{"vault": 38, ada.Own().ID: 7})
+	s.expectCoins(ada, map[string]int64{"vault": 38, ada.OwnEntity().ID: 7})
 }
 
 func TestASaveThatComesLateWinsInEveryZone(t *testing.T) {
@@ -97,14 +97,14 @@ func TestASaveThatComesLateWinsInEveryZone(t *testing.T) {
 
 	s := newStory(t, safes, func(_ *world.Spec, o *Options) { o.Start = time.Unix(0, int64(sim.Epoch)).Add(time.Hour) })
 	bo := s.customers(mesh.Config{}, "bo", "cy")[0]
-	bo.pays("safe", "Remit", 19, bo.Own().ID)
+	bo.pays("safe", "Remit", 19, bo.OwnEntity().ID)
 	s.settle()
 	s.keeper("keeper", peer.Dedicated, file, cellar)
 	s.settle()
-	s.expectCoins(bo, map[string]int64{"safe": 19, "box": 1, bo.Own().ID: 0})
-	bo.pays("safe", "Remit", 2, bo.Own().ID)
+	s.expectCoins(bo, map[string]int64{"safe": 19, "box": 1, bo.OwnEntity().ID: 0})
+	bo.pays("safe", "Remit", 2, bo.OwnEntity().ID)
 	s.settle()
-	s.expectCoins(bo, map[string]int64{"safe": 17, bo.Own().ID: 2})
+	s.expectCoins(bo, map[string]int64{"safe": 17, bo.OwnEntity().ID: 2})
 }
 
 func TestAZoneThatTheMapHasEmptiedKeepsItsSpawnsAndJudgesItsParcels(t *testing.T) {
@@ -175,12 +175,12 @@ func TestAParcelFindsItsWayIntoAPlayersOwnStore(t *testing.T) {
 		ada := s.customers(mesh.Config{}, "ada")[0]
 		s.customer("bo", mesh.Config{}, hall) // a second window, with no store
 		bo := s.customer("bo", mesh.Config{PlayerStore: &Store{}}, hall)
-		ada.pays("safe", "Remit", 5, bo.Own().ID)
+		ada.pays("safe", "Remit", 5, bo.OwnEntity().ID)
 		s.settle()
-		bag := bo.spawnedBy(bo.pay(bo.Own().ID, "Drop", 1))
-		bo.pays(bo.Own().ID, "Remit", 3, bag)
+		bag := bo.spawnedBy(bo.pay(bo.OwnEntity().ID, "Drop", 1))
+		bo.pays(bo.OwnEntity().ID, "Remit", 3, bag)
 		s.settle()
-		s.expectCoins(bo, map[string]int64{bo.Own().ID: 1, bag: 4})
+		s.expectCoins(bo, map[string]int64{bo.OwnEntity().ID: 1, bag: 4})
 		if r := ada.result(ada.pay("safe", "Remit", 1, entity.OfPlayer("cy"))); !strings.Contains(r.Reason, "isn't here") {
 			t.Errorf("a parcel for a player who is away gave %+v", r)
 		}
@@ -223,7 +223,7 @@ func TestGarbledLedgerMessagesCauseNoPanic(t *testing.T) {
 				}
 				return b
 			}
-			ids, inputs := []string{"safe", "box", "vault", all[1].Own().ID}, []string{"Share", "Remit", "Drop", "Ring"}
+			ids, inputs := []string{"safe", "box", "vault", all[1].OwnEntity().ID}, []string{"Share", "Remit", "Drop", "Ring"}
 			for range 100 {
 				all[random.IntN(3)].pay(ids[random.IntN(4)], inputs[random.IntN(4)], 1, ids[random.IntN(4)])
 				s.Run(150 * ms)

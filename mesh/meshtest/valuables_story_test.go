@@ -120,7 +120,7 @@ func newBank(t testing.TB, edits ...func(*world.Spec, *Options)) *story {
 	s := newStory(t, append([]func(*world.Spec, *Options){safes}, edits...)...)
 	s.Conserve(coinRule)
 	t.Cleanup(func() {
-		if s.Audit().Exempt && !s.forged {
+		if s.Audit().ItemsExempt && !s.forged {
 			t.Error("something that was confirmed was lost")
 		}
 	})

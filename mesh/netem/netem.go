@@ -99,15 +99,18 @@ func (p *Path) Fate(c *Conditions, random *rand.Rand) (delays [2]time.Duration, 
 	chance := c.Loss
 	if c.Burst > 1 && c.Loss > 0 && c.Loss < 1 {
 		// Two states, with the odds that give this mean loss and mean run.
-		if chance = c.Loss / (1 - c.Loss) / c.Burst; p.losing {
+		chance = c.Loss / (1 - c.Loss) / c.Burst
+		if p.losing {
 			chance = 1 - 1/c.Burst
 		}
 	}
 	happens := func(chance float64) bool { return chance > 0 && random.Float64() < chance }
-	if p.losing = happens(chance); p.losing {
+	p.losing = happens(chance)
+	if p.losing {
 		return delays, 0
 	}
-	if n = 1; happens(c.Duplicate) {
+	n = 1
+	if happens(c.Duplicate) {
 		n = 2
 	}
 	for i := range n {

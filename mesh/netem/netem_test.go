@@ -28,7 +28,8 @@ func TestAPathDoesWhatItsConditionsSay(t *testing.T) {
 		case delays[0] > 120*time.Millisecond:
 			late++
 		}
-		if losing = n == 0; n == 2 {
+		losing = n == 0
+		if n == 2 {
 			twice++
 		}
 	}

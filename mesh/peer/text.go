@@ -22,7 +22,9 @@ func CheckText(s string, limit int) error {
 		return errors.New("is not valid UTF-8")
 	}
 	for _, r := range s {
-		if unicode.IsControl(r) || r >= '\u2028' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069' {
+		isSeparatorOrOverride := r >= '\u2028' && r <= '\u202e'
+		isIsolate := r >= '\u2066' && r <= '\u2069'
+		if unicode.IsControl(r) || isSeparatorOrOverride || isIsolate {
 			return fmt.Errorf("holds the control character %U", r)
 		}
 	}

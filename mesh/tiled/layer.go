@@ -188,7 +188,8 @@ func (l *loader) fill(out *Layer, doc *layer) error {
 			return fmt.Errorf("%d by %d tiles at (%d, %d) is out of range", c.Width, c.Height, c.X, c.Y)
 		}
 		// It is charged for the most squares that it can touch.
-		if l.left.tiles -= (int64(c.Width) + blockSize) * (int64(c.Height) + blockSize); l.left.tiles < 0 {
+		l.left.tiles -= (int64(c.Width) + blockSize) * (int64(c.Height) + blockSize)
+		if l.left.tiles < 0 {
 			return fmt.Errorf("the map's layers are over the limit of %d tiles", maxTiles)
 		}
 		c.Text = cmp.Or(c.Text, c.Data.Text)

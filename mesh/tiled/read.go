@@ -62,7 +62,8 @@ func (a *allowance) addSpent(left allowance) error {
 }
 
 func (a *allowance) spend(items int) error {
-	if a.items -= items; a.items < 0 {
+	a.items -= items
+	if a.items < 0 {
 		return fmt.Errorf("the map has over %d layers, objects, properties and corners", maxItems)
 	}
 	return nil
@@ -135,7 +136,8 @@ func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset],
 
 // readText returns a file without its byte-order mark, and if it had one, as UTF-8.
 func (l *loader) readText(name string) ([]byte, error) {
-	if l.left.files--; l.left.files < 0 {
+	l.left.files--
+	if l.left.files < 0 {
 		return nil, fmt.Errorf("a map can use at most %d files", maxFiles)
 	}
 	f, err := l.files.Open(name)
@@ -144,7 +146,8 @@ func (l *loader) readText(name string) ([]byte, error) {
 	}
 	defer f.Close() //nolint:errcheck // it was only read
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), int64(l.left.bytes)+1))
-	if l.left.bytes -= len(data); l.left.bytes < 0 {
+	l.left.bytes -= len(data)
+	if l.left.bytes < 0 {
 		return nil, fmt.Errorf("the map and its files are over the limit of %d MiB", maxBytes>>20)
 	}
 	return data, withoutPath(err)

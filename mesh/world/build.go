@@ -110,7 +110,8 @@ func (b *builder) addClasses(own []*entity.Class) {
 
 func (b *builder) addZones(zones []Zone) {
 	w := b.w
-	if w.zones = slices.Clone(zones); len(zones) == 0 {
+	w.zones = slices.Clone(zones)
+	if len(zones) == 0 {
 		w.zones = []Zone{{Name: DefaultZone}}
 	}
 	slices.SortStableFunc(w.zones, func(y, z Zone) int { return strings.Compare(y.Name, z.Name) })
@@ -135,7 +136,8 @@ func (b *builder) addZones(zones []Zone) {
 			note(fmt.Errorf("the capacity is %d; it must be from 1 to %d", z.Capacity, MaxCapacity))
 		}
 		if z.Area.IsZero() {
-			if w.roomWide = append(w.roomWide, zone.Index(i)); len(w.roomWide) > MaxRoomWide {
+			w.roomWide = append(w.roomWide, zone.Index(i))
+			if len(w.roomWide) > MaxRoomWide {
 				note(fmt.Errorf("a world can have only %d zones without an area", MaxRoomWide))
 			}
 			continue

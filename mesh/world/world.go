@@ -72,8 +72,8 @@ func (w *World) Locate(p motion.Vec) zone.Index { return w.geometry.Locate(p) }
 // RoomWide yields the zones that have no area.
 func (w *World) RoomWide() iter.Seq[zone.Index] { return slices.Values(w.roomWide) }
 
-// Signed yields the zones that are.
-func (w *World) Signed() iter.Seq[zone.Index] { return slices.Values(w.signed) }
+// SignedZones yields the zones that are.
+func (w *World) SignedZones() iter.Seq[zone.Index] { return slices.Values(w.signed) }
 
 // NewInterest returns a tracker of the zones around one position.
 func (w *World) NewInterest() *zone.Interest {

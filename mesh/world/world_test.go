@@ -61,7 +61,8 @@ func TestTheHashCoversWhatPeersMustAgreeOnAndNothingElse(t *testing.T) {
 		"a class's default":  {func(s *world.Spec) { s.Classes[0].Attributes["watts"] = entity.Float(40) }, false},
 	} {
 		s := spec(1)
-		if c.edit(&s); (build(t, s).Hash() == want) != c.same {
+		c.edit(&s)
+		if (build(t, s).Hash() == want) != c.same {
 			t.Errorf("changing %s gives %s", name, build(t, s).Hash())
 		}
 	}

@@ -154,7 +154,8 @@ func (b *Backend) bury(lease *firestore.DocumentSnapshot) {
 			for i := 0; err == nil && i < len(docs); i++ {
 				err = b.delete(ctx, docs[i].Ref)
 			}
-			if more = len(docs) == 100; err != nil {
+			more = len(docs) == 100
+			if err != nil {
 				if ctx.Err() == nil {
 					b.log.Warn("can't clear up after a dead instance; are the indexes deployed?", "error", err)
 				}

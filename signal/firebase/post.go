@@ -119,7 +119,8 @@ func (b *Backend) send(instance string, out *outbox) {
 	for pause(b.ctx, gather) {
 		b.mu.Lock()
 		letters, self := out.letters, b.instance
-		if *out = (outbox{}); len(letters) == 0 {
+		*out = (outbox{})
+		if len(letters) == 0 {
 			delete(b.outboxes, instance)
 			b.mu.Unlock()
 			return
@@ -132,7 +133,8 @@ func (b *Backend) send(instance string, out *outbox) {
 		ctx, cancel := context.WithTimeout(b.ctx, sendLimit)
 		b.usage.writes.Add(1)
 		_, err := b.db.Collection(instances).Doc(instance).Collection(inbox).Doc(name).Set(ctx, batchDoc{self, encoded, time.Now().Add(keep)})
-		if cancel(); err != nil && b.ctx.Err() == nil {
+		cancel()
+		if err != nil && b.ctx.Err() == nil {
 			b.log.Warn("relays to another instance may be lost", "count", len(letters), "error", err)
 		}
 	}
@@ -165,7 +167,8 @@ func (b *Backend) open(doc *firestore.DocumentSnapshot) {
 			b.sink.Probe(l.From)
 			continue
 		}
-		if b.learn(l.From, batch.From); l.Relay != nil {
+		b.learn(l.From, batch.From)
+		if l.Relay != nil {
 			b.sink.Deliver(l.From.Key, l.Relay)
 		} else {
 			b.sink.Supersede(l.From)

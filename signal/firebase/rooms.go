@@ -44,7 +44,8 @@ func (b *Backend) takeTurn(ctx context.Context, k directory.Key) (done func(), e
 	leave := func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if t.waiting--; t.waiting == 0 {
+		t.waiting--
+		if t.waiting == 0 {
 			delete(b.turns, k)
 		}
 	}

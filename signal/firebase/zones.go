@@ -99,7 +99,8 @@ func (b *Backend) Watch(k directory.Key, zone uint16) func() {
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if w.members--; w.members == 0 {
+		w.members--
+		if w.members == 0 {
 			w.stop()
 			delete(b.watches, z)
 		}

@@ -33,7 +33,9 @@ func parseEndpoint(text string, defaultPort uint16) (endpoint, error) {
 	}
 	port, err := strconv.ParseUint(portText, 10, 16)
 	ip := net.ParseIP(host)
-	isHost := ip != nil && !ip.IsUnspecified() || ip == nil && hostName.MatchString(host)
+	isAddress := ip != nil && !ip.IsUnspecified()
+	isName := ip == nil && hostName.MatchString(host)
+	isHost := isAddress || isName
 	if err != nil || port == 0 || !isHost {
 		return endpoint{}, fmt.Errorf("the public address %q is not one like 203.0.113.7, play.example.com or either with a port", text)
 	}

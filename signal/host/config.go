@@ -20,10 +20,10 @@ type Config struct {
 	// Listen is the HOST:PORT to serve on, over both TCP and UDP. For [Serve] the default
 	// is ":8080", or ":443" with a Domain. For a game it is ":7460", or else a free port.
 	Listen string
-	// Public is the IP address or name at which players reach this machine, with a port
+	// PublicAddress is the IP address or name at which players reach this machine, with a port
 	// if that differs from Listen's. The default is the Domain, or else an address of
 	// one of the machine's interfaces. No outside service is asked.
-	Public string
+	PublicAddress string
 	// Domain, if set, is a name that points at this machine. The server then speaks only
 	// HTTPS, WSS and TURN, and gets certificates from Let's Encrypt, whose terms you
 	// thereby accept. That takes a StateDir, and port 443 as seen from outside.
@@ -64,7 +64,7 @@ func (c *Config) complete() error {
 	q.PlayerRelays = cmp.Or(q.PlayerRelays, 256)
 	q.Rate = cmp.Or(q.Rate, 25_000_000)
 	q.PlayerRate = cmp.Or(q.PlayerRate, 512_000)
-	c.Public = strings.TrimSpace(c.Public)
+	c.PublicAddress = strings.TrimSpace(c.PublicAddress)
 	if err := c.completeDomain(); err != nil {
 		return err
 	}

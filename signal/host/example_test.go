@@ -10,7 +10,8 @@ import (
 	"github.com/zonemesh/zonemesh/signal/host"
 )
 
-func ExampleFromHome() {
+// A player hosts for friends from their own machine.
+func Example() {
 	ctx := context.Background()
 	server, err := host.FromHome(ctx, host.Config{})
 	if err != nil {
@@ -31,14 +32,14 @@ func ExampleFromHome() {
 
 func ExampleFindOrServe() {
 	ctx := context.Background()
-	game, server, err := host.FindOrServe(ctx, "my-game", "lan", host.Config{})
+	found, server, err := host.FindOrServe(ctx, "my-game", "lan", host.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}
 	if server != nil {
 		defer server.Close()
 	}
-	s, err := mesh.Join(ctx, mesh.Config{Signaler: game.Signaler, Game: "my-game", Room: game.Room})
+	s, err := mesh.Join(ctx, mesh.Config{Signaler: found.Signaler, Game: "my-game", Room: found.Room})
 	if err != nil {
 		log.Print(err)
 		return

@@ -143,7 +143,7 @@ func (s *Server) locate(ctx context.Context, where setting) (netip.Addr, error) 
 	s.nearby = endpoint{own.String(), s.port.address.Port()}
 	s.public = s.nearby
 
-	if given := cmp.Or(s.cfg.Public, s.cfg.Domain); given != "" {
+	if given := cmp.Or(s.cfg.PublicAddress, s.cfg.Domain); given != "" {
 		public, err := parseEndpoint(given, s.nearby.port)
 		if err != nil {
 			return netip.Addr{}, err

@@ -162,7 +162,7 @@ func TestABadConfigSaysWhy(t *testing.T) {
 		"without a scheme":      {Domain: "https://play.example.com", StateDir: dir},
 		"needs a state folder":  {Domain: "play.example.com"},
 		"without a domain":      {ACME: "https://127.0.0.1"},
-		"is not one like":       {Public: "ws://203.0.113.7"},
+		"is not one like":       {PublicAddress: "ws://203.0.113.7"},
 		"negative":              {Quotas: Quotas{Rate: -1}},
 		"can't serve the site":  {Site: filepath.Join(dir, "absent")},
 		"give away its secrets": {Site: dir, StateDir: filepath.Join(dir, "state")},

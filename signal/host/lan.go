@@ -30,8 +30,8 @@ const (
 	maxAnnounced = 200
 )
 
-// Game is a room that is announced on the local network. Anyone there can announce anything.
-type Game struct {
+// Announcement is of a room that is announced on the local network. Anyone there can announce anything.
+type Announcement struct {
 	// Signaler and Room are for mesh.Config.
 	Signaler, Room string
 	// id sorts by when it was announced.
@@ -45,10 +45,10 @@ func (s *Server) Announce(ctx context.Context, game, room string) error {
 	return err
 }
 
-func (s *Server) announce(ctx context.Context, game, room string) (Game, error) {
+func (s *Server) announce(ctx context.Context, game, room string) (Announcement, error) {
 	for _, name := range []string{game, room} {
 		if err := peer.CheckText(name, maxAnnounced); err != nil {
-			return Game{}, fmt.Errorf("the name %q %w", name, err)
+			return Announcement{}, fmt.Errorf("the name %q %w", name, err)
 		}
 	}
 	id := fmt.Sprintf("%012x-%.8s", time.Now().UnixMilli(), rand.Text())
@@ -63,7 +63,7 @@ func (s *Server) announce(ctx context.Context, game, room string) (Game, error) 
 		}),
 	)
 	if err != nil {
-		return Game{}, fmt.Errorf("can't announce the game: %w", err)
+		return Announcement{}, fmt.Errorf("can't announce the game: %w", err)
 	}
 	s.running.Go(func() {
 		select {
@@ -72,20 +72,22 @@ func (s *Server) announce(ctx context.Context, game, room string) (Game, error) 
 		}
 		_ = conn.Close() // nothing is left to be done about an error
 	})
-	return Game{Signaler: s.LocalURL(), Room: room, id: id}, nil
+	return Announcement{Signaler: s.LocalURL(), Room: room, id: id}, nil
 }
 
 // Find listens for a second, and returns up to 256 rooms of a game, oldest first.
-func Find(ctx context.Context, game string) ([]Game, error) { return find(ctx, game, searchTime) }
+func Find(ctx context.Context, game string) ([]Announcement, error) {
+	return find(ctx, game, searchTime)
+}
 
-func find(ctx context.Context, game string, duration time.Duration) ([]Game, error) {
+func find(ctx context.Context, game string, duration time.Duration) ([]Announcement, error) {
 	conn, err := multicast.Open()
 	if err != nil {
 		return nil, fmt.Errorf("can't look for games: %w", err)
 	}
 	defer conn.Close() //nolint:errcheck // the answers are in
 	var mu sync.Mutex
-	found := map[string]Game{}
+	found := map[string]Announcement{}
 	conn.OnServiceDiscovered(func(event mdns.ServiceEvent) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -102,7 +104,7 @@ func find(ctx context.Context, game string, duration time.Duration) ([]Game, err
 
 	mu.Lock()
 	defer mu.Unlock()
-	var games []Game
+	var games []Announcement
 	for _, id := range slices.Sorted(maps.Keys(found)) {
 		games = append(games, found[id])
 	}
@@ -110,30 +112,30 @@ func find(ctx context.Context, game string, duration time.Duration) ([]Game, err
 }
 
 // announced reads an announcement, if it is a sound one for the game.
-func announced(event mdns.ServiceEvent, game string) (Game, bool) {
+func announced(event mdns.ServiceEvent, game string) (Announcement, bool) {
 	text := map[string]string{}
 	for _, entry := range event.Instance.Text {
 		text[entry.Key] = string(entry.Value)
 	}
 	address := netip.AddrPortFrom(event.Addr.Unmap().WithZone(""), event.Instance.Port)
 	isSound := address.IsValid() && peer.CheckText(text["room"], maxAnnounced) == nil
-	return Game{"ws://" + address.String(), text["room"], event.Instance.Instance}, isSound && text["game"] == game
+	return Announcement{"ws://" + address.String(), text["room"], event.Instance.Instance}, isSound && text["game"] == game
 }
 
 // FindOrServe returns the oldest room of a game on the local network. If there is none, it
 // starts a server for that network, announces the given room, and returns both; close
 // the server when done. Of players who start together, all get the same room. It takes up to 3 s.
-func FindOrServe(ctx context.Context, game, room string, cfg Config) (Game, *Server, error) {
+func FindOrServe(ctx context.Context, game, room string, cfg Config) (Announcement, *Server, error) {
 	games, err := Find(ctx, game)
 	if err != nil {
-		return Game{}, nil, err
+		return Announcement{}, nil, err
 	}
 	if len(games) > 0 {
 		return games[0], nil, nil
 	}
 	s, err := start(ctx, cfg, onLAN)
 	if err != nil {
-		return Game{}, nil, err
+		return Announcement{}, nil, err
 	}
 	ours, err := s.announce(s.ctx, game, room)
 	if err == nil {
@@ -142,7 +144,7 @@ func FindOrServe(ctx context.Context, game, room string, cfg Config) (Game, *Ser
 	switch {
 	case err != nil:
 		s.Close()
-		return Game{}, nil, err
+		return Announcement{}, nil, err
 	case len(games) > 0 && games[0].id < ours.id:
 		s.Close()
 		return games[0], nil, nil

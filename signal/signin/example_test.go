@@ -11,7 +11,9 @@ import (
 
 // A player with no account makes a room, and gets a code to tell their friends.
 func Example() {
-	ctx, key, url := context.Background(), "the project's web API key", "https://signaler.example.com"
+	const key = "the project's web API key"
+	const url = "https://signaler.example.com"
+	ctx := context.Background()
 	account, err := signin.Client{APIKey: key}.Anonymous(ctx)
 	if err != nil {
 		log.Fatal(err)

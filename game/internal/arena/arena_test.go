@@ -144,10 +144,12 @@ func TestAHitTakesAShareOfItsDamageAndTagsBoth(t *testing.T) {
 			t.Errorf("one sees the health %d, and may teleport: %t", health, p.MayTeleport())
 		}
 	}
-	if r.Run(Tagging - 2*time.Second); r.shooter.MayTeleport() {
+	r.Run(Tagging - 2*time.Second)
+	if r.shooter.MayTeleport() {
 		t.Error("the tag has worn off early")
 	}
-	if r.Run(2 * time.Second); !r.shooter.MayTeleport() || !r.target.MayTeleport() {
+	r.Run(2 * time.Second)
+	if !r.shooter.MayTeleport() || !r.target.MayTeleport() {
 		t.Error("the tag hasn't worn off")
 	}
 }
@@ -160,7 +162,8 @@ func TestTheDeadArriveAnewAndCannotAttackWhileProtected(t *testing.T) {
 	if r.target.fighter(r.target).Health != 0 || r.target.Fire(xy(11, 20), math.Pi) {
 		t.Fatalf("after ten hits: %+v", r.target.fighter(r.target))
 	}
-	if r.Run(Respawn); r.target.fighter(r.target).Health != 100 || r.target.Fire(xy(11, 20), math.Pi) || !r.target.MayTeleport() {
+	r.Run(Respawn)
+	if r.target.fighter(r.target).Health != 100 || r.target.Fire(xy(11, 20), math.Pi) || !r.target.MayTeleport() {
 		t.Errorf("back again: %+v", r.target.fighter(r.target))
 	}
 }
@@ -179,7 +182,8 @@ func TestHealthSurvivesSteppingOverTheBorderButNotALongAbsence(t *testing.T) {
 	// The fighter of one who has gone for good is the next newcomer's.
 	r.target.Close()
 	r.Run(Memory + time.Second)
-	if r.join(xy(20, 20)); len(r.host.fighters) != 3 {
+	r.join(xy(20, 20))
+	if len(r.host.fighters) != 3 {
 		t.Errorf("there are %d fighters", len(r.host.fighters))
 	}
 }
@@ -188,7 +192,8 @@ func TestOnlyTheHostCanWound(t *testing.T) {
 	r := newRing(t, steady)
 	_, err := r.shooter.Input(r.shooter.fighter(r.target).entity, "Hit", nil)
 	must(t, err)
-	if r.Run(time.Second); r.host.fighter(r.target).Health != 100 {
+	r.Run(time.Second)
+	if r.host.fighter(r.target).Health != 100 {
 		t.Error("a player's own input did")
 	}
 }
@@ -205,7 +210,8 @@ func TestAFightGoesOnWhenTheHostDiesOrStalls(t *testing.T) {
 		r.Run(2 * time.Second)
 		r.shoot()
 		r.Heal()
-		if r.Run(3 * time.Second); r.shooter.fighter(r.target).Health != 70 || r.target.fighter(r.target).Health != 70 {
+		r.Run(3 * time.Second)
+		if r.shooter.fighter(r.target).Health != 70 || r.target.fighter(r.target).Health != 70 {
 			t.Errorf("the host %s, and after the verdicts %v the health is %d", name, r.verdicts, r.target.fighter(r.target).Health)
 		}
 	}

@@ -21,7 +21,7 @@ type Fight struct {
 	now      time.Time
 	fighters map[peer.ID]Fighter
 
-	steward
+	roster
 }
 
 // New returns a session's fight. The session's world must have the arena.

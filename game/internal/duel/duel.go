@@ -110,7 +110,8 @@ func (d *duel) join(x, y float64) (*player, error) {
 // play strafes, and fires as fast as it may at where the rival would be if it
 // kept on, give or take.
 func (d *duel) play(p *player, s *mesh.Session) {
-	if st := &p.state; p.rival != nil {
+	st := &p.state
+	if p.rival != nil {
 		if now := d.sim.Elapsed(); now >= p.turnAt || math.Abs(st.Pos.Y-20) > 6 && (st.Pos.Y-20)*st.Vel.Y > 0 {
 			p.turnAt, st.Vel.Y = now+d.between(200*ms, time.Second), math.Copysign(d.rules.RunSpeed, -st.Vel.Y)
 		}

@@ -108,7 +108,8 @@ func (p *Player) move(c Controls) {
 
 func (p *Player) walk(c Controls) {
 	speed, from := float64(Speed), p.Ground()
-	if p.Pose &^= Crouching; c.Crouch {
+	p.Pose &^= Crouching
+	if c.Crouch {
 		p.Pose, speed = p.Pose|Crouching, speed/2
 	}
 	var step motion.Vec
@@ -124,7 +125,8 @@ func (p *Player) walk(c Controls) {
 		p.stand()
 	}
 	to := from
-	if p.InTheWay = ""; step != (motion.Vec{}) {
+	p.InTheWay = ""
+	if step != (motion.Vec{}) {
 		p.Yaw, to = math.Atan2(step.Y, step.X), p.slide(from, step)
 	}
 	if len(p.route) > 0 && to.Dist(p.route[0]) < 1e-6 {
@@ -137,7 +139,8 @@ func (p *Player) walk(c Controls) {
 	if p.Pos.Z == 0 && c.Jump {
 		rise = leap
 	}
-	if to.Z = p.Pos.Z + rise*Tick; to.Z <= 0 {
+	to.Z = p.Pos.Z + rise*Tick
+	if to.Z <= 0 {
 		to.Z, rise = 0, 0
 		if !slices.ContainsFunc(p.Level.lava, func(b box) bool { return b.gap(to) < Radius }) {
 			p.safe = to

@@ -47,7 +47,8 @@ func (b *Bot) Frame() {
 	} else {
 		b.stroll()
 	}
-	if b.Player.Frame(c); b.Refusal != "" {
+	b.Player.Frame(c)
+	if b.Refusal != "" {
 		b.route, b.Refusal = nil, ""
 	}
 }
@@ -56,8 +57,10 @@ func (b *Bot) stroll() {
 	const radius = 12
 	if _, walking := b.Goal(); !walking {
 		goal := b.home.Add(b.spot(radius))
-		if b.rest--; b.rest <= 0 && !within(b.Level.solids, goal) {
-			if b.rest = 30 + b.random.IntN(120); b.Fighting() && b.Level.World.Locate(goal) != b.Level.World.Locate(b.home) || !b.WalkTo(goal) {
+		b.rest--
+		if b.rest <= 0 && !within(b.Level.solids, goal) {
+			b.rest = 30 + b.random.IntN(120)
+			if b.Fighting() && b.Level.World.Locate(goal) != b.Level.World.Locate(b.home) || !b.WalkTo(goal) {
 				b.rest = 10
 			}
 		}
@@ -80,11 +83,13 @@ func (b *Bot) enemy() (nearest mesh.Player, ok bool) {
 func (b *Bot) fight(enemy mesh.Player) (steer motion.Vec) {
 	const distance = 6
 	way := enemy.Pos.Sub(b.Pos)
-	if b.reload--; b.reload <= 0 && way.Len() < 2*distance {
+	b.reload--
+	if b.reload <= 0 && way.Len() < 2*distance {
 		b.reload = 30 + b.random.IntN(30)
 		b.Fire(enemy.Pos.Add(enemy.Vel.Scale(way.Len() / b.Level.Combat.Weapon.Speed)).Add(b.spot(1)))
 	}
-	if b.swerve--; b.swerve <= 0 {
+	b.swerve--
+	if b.swerve <= 0 {
 		b.swerve, b.circling = 30+b.random.IntN(60), float64(b.random.IntN(3)-1)
 	}
 	steer = motion.Vec{X: -way.Y, Y: way.X}.Scale(b.circling)

@@ -78,7 +78,8 @@ func weigh(plate string) entity.Handler {
 		if err != nil || tx.Source() == "" {
 			return errors.New("only a plate can weigh")
 		}
-		if tx.Set(plate, entity.Int(max(tx.Int(plate)+change.Int(), 0))); change.Int() > 0 && tx.Int("left") > 0 && tx.Int("right") > 0 {
+		tx.Set(plate, entity.Int(max(tx.Int(plate)+change.Int(), 0)))
+		if change.Int() > 0 && tx.Int("left") > 0 && tx.Int("right") > 0 {
 			tx.Fire("OnBoth", nil)
 		}
 		return nil

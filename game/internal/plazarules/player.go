@@ -29,7 +29,8 @@ type Profile struct {
 // ReadProfile makes what it can of another player's.
 func ReadProfile(text string) (p Profile) {
 	_ = json.Unmarshal([]byte(text), &p) // what is unreadable is plain
-	if p.Look = int(uint(p.Look) % Looks); !slices.Contains(Items, p.Carrying) {
+	p.Look = int(uint(p.Look) % Looks)
+	if !slices.Contains(Items, p.Carrying) {
 		p.Carrying = ""
 	}
 	return p
@@ -71,7 +72,8 @@ func (l *Level) NewPlayer(s *mesh.Session, at motion.Vec, look int) *Player {
 		State: motion.State{Pos: at, Yaw: 1.57}, Profile: Profile{Look: look}, Level: l, Session: s,
 		inside: map[string]bool{}, onApplied: map[mesh.InputID]func(){},
 	}
-	if p.safe = at; l.Combat != nil {
+	p.safe = at
+	if l.Combat != nil {
 		p.Fight, _ = arena.New(s, l.Combat) // the rules are fixed, and the zone is the arena's
 	}
 	return p

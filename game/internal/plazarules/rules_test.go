@@ -91,10 +91,12 @@ func TestADoorBlocksUntilAnotherPlayerOpensIt(t *testing.T) {
 	// The way from behind the kiosk to its inside leads round its walls.
 	walker, porter, inside := w.guest(15, 2), w.guest(17.5, 9.6), xy(16.5, 6.5)
 	walker.WalkTo(inside)
-	if w.Run(8 * time.Second); walker.InTheWay != "kiosk" || walker.Pos.Y < 9 {
+	w.Run(8 * time.Second)
+	if walker.InTheWay != "kiosk" || walker.Pos.Y < 9 {
 		t.Fatalf("the walker is at %v", walker.Pos)
 	}
-	if w.use(porter); walker.Pos.Dist(inside) > 0.01 {
+	w.use(porter)
+	if walker.Pos.Dist(inside) > 0.01 {
 		t.Errorf("the walker is at %v", walker.Pos)
 	}
 }
@@ -103,22 +105,27 @@ func TestTheVaultTakesTwoPlayersOnTwoPlates(t *testing.T) {
 	w := newTown(t)
 	ada, bo := w.guest(57.5, 7.4), w.guest(50, 10)
 	open := func() bool { return bo.Session.Entity("vault").Bool("open") }
-	if w.use(ada); open() || !strings.Contains(ada.Refusal, "locked") {
+	w.use(ada)
+	if open() || !strings.Contains(ada.Refusal, "locked") {
 		t.Fatalf("by hand: %q", ada.Refusal)
 	}
 	left, right := w.level.Object("left-plate").Pos, w.level.Object("right-plate").Pos
 	w.walk(ada, left)
-	if w.walk(bo, left); open() {
+	w.walk(bo, left)
+	if open() {
 		t.Fatal("two on one plate open it")
 	}
-	if w.walk(bo, right); !open() {
+	w.walk(bo, right)
+	if !open() {
 		t.Fatal("it stays shut")
 	}
 	w.walk(bo, xy(59.5, 4.5))
-	if w.Run(8 * time.Second); open() {
+	w.Run(8 * time.Second)
+	if open() {
 		t.Fatal("it stays open")
 	}
-	if w.use(bo); !open() {
+	w.use(bo)
+	if !open() {
 		t.Error("there is no way out")
 	}
 }
@@ -128,12 +135,14 @@ func TestTheCreatureWandersOnUnderANewHost(t *testing.T) {
 	ada, bo, cy := w.guest(40, 12), w.guest(40, 12), w.guest(40, 12)
 	last, travelled := cy.Session.Entity("hedgehog").Pos, 0.0
 	for i := range 400 {
-		if w.Run(100 * time.Millisecond); i == 100 {
+		w.Run(100 * time.Millisecond)
+		if i == 100 {
 			ada.machine.Crash()
 			travelled = 0
 		}
 		now := cy.Session.Entity("hedgehog").Pos
-		if travelled += now.Dist(last); now.Dist(last) > 0.8 {
+		travelled += now.Dist(last)
+		if now.Dist(last) > 0.8 {
 			t.Fatalf("it leaps from %v to %v", last, now)
 		}
 		last = now
@@ -154,7 +163,8 @@ func TestOfTwoWhoReachForOneThingOneGetsIt(t *testing.T) {
 	ada.Drop()
 	w.Run(time.Second)
 	bo.Use()
-	if w.use(cy); ada.Carrying != "" || bo.Carrying+cy.Carrying != "apple" || len(ada.items()) > 0 {
+	w.use(cy)
+	if ada.Carrying != "" || bo.Carrying+cy.Carrying != "apple" || len(ada.items()) > 0 {
 		t.Errorf("they carry %q, %q and %q", ada.Carrying, bo.Carrying, cy.Carrying)
 	}
 }
@@ -164,11 +174,13 @@ func TestLavaKillsUnlessJumpedAndTheDeadDropWhatTheyCarry(t *testing.T) {
 	ada, bo := w.guest(39, 35), w.guest(35, 36)
 	ada.Carrying, ada.controls = "gem", Controls{Steer: xy(1, 0), Jump: true}
 	w.Run(350 * time.Millisecond)
-	if ada.controls.Jump = false; bo.sees(ada).Pos.Z < 0.4 {
+	ada.controls.Jump = false
+	if bo.sees(ada).Pos.Z < 0.4 {
 		t.Errorf("bo sees her at %v", bo.sees(ada).Pos)
 	}
 	must(t, w.Until(3*time.Second, func() bool { return bo.sees(ada).Pose&Dead != 0 }))
-	if ada.controls = (Controls{}); ada.Pos.X < 46 {
+	ada.controls = (Controls{})
+	if ada.Pos.X < 46 {
 		t.Errorf("she died at %v, and not in the second stream", ada.Pos)
 	}
 	w.Run(3 * time.Second)
@@ -198,7 +210,8 @@ func TestALateJoinerFindsTheLoungeAsItIs(t *testing.T) {
 		t.Error("bo's seat is on offer")
 	}
 	w.walk(bo, xy(18, 32))
-	if w.use(cy); cy.Pose != Sitting || bo.Pose != 0 {
+	w.use(cy)
+	if cy.Pose != Sitting || bo.Pose != 0 {
 		t.Errorf("the poses are %d and %d", cy.Pose, bo.Pose)
 	}
 }
@@ -210,7 +223,8 @@ func TestOnlyTheOwnerMovesFurnitureAndItStaysMoved(t *testing.T) {
 		v.Point(w.level.Object("table").Pos)
 		v.Point(to)
 	}
-	if w.Run(2 * time.Second); !strings.Contains(guest.Refusal, "only the room's owner") {
+	w.Run(2 * time.Second)
+	if !strings.Contains(guest.Refusal, "only the room's owner") {
 		t.Errorf("the guest was told %q", guest.Refusal)
 	}
 	guest.machine.Crash()
@@ -231,11 +245,13 @@ func TestOnTheIslandTheTaggedCannotLeaveAndTheSlainDropWhatTheyCarry(t *testing.
 		ada.Fire(bo.Pos)
 	}
 	w.walk(ada, w.level.Object("to the square").Pos)
-	if w.use(ada); !strings.Contains(ada.Refusal, "after a fight") || len(ada.items()) != 1 || bo.Carrying != "" || bo.Pose != 0 {
+	w.use(ada)
+	if !strings.Contains(ada.Refusal, "after a fight") || len(ada.items()) != 1 || bo.Carrying != "" || bo.Pose != 0 {
 		t.Errorf("ada was told %q, and sees %v", ada.Refusal, ada.items())
 	}
 	w.Run(arena.Tagging)
-	if w.use(ada); ada.Session.Zone() != "square" {
+	w.use(ada)
+	if ada.Session.Zone() != "square" {
 		t.Errorf("she is in the %s", ada.Session.Zone())
 	}
 }
@@ -276,13 +292,13 @@ func TestATradeTakesBothAcceptancesOfTheSameTerms(t *testing.T) {
 	}
 	expect := func(v *visitor, want Goods) {
 		t.Helper()
-		if got := Holds.Get(v.Session.Own()); !maps.Equal(got, want) {
+		if got := Holds.Get(v.Session.OwnEntity()); !maps.Equal(got, want) {
 			t.Errorf("the pack holds %v, want %v (%s)", got, want, v.Refusal)
 		}
 	}
 	apple, gem, gems := Goods{"apple": 1}, Goods{"gem": 1}, Goods{"gem": 2}
 	offer := func(from, to *visitor, goods Goods) func() {
-		return func() { from.MakeOffer(Offer{To: to.Session.Own().ID, Gives: goods}) }
+		return func() { from.MakeOffer(Offer{To: to.Session.OwnEntity().ID, Gives: goods}) }
 	}
 	step(ada.Use, bo.Use, func() { ada.Loot("apple") }, func() { bo.Loot("gem") }, func() { bo.Loot("gem") })
 

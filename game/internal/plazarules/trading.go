@@ -22,7 +22,7 @@ func send[T any](p *Player, id, name string, arg T) {
 
 // Loot moves one good from the open chest to the player's pack.
 func (p *Player) Loot(kind string) {
-	if Holds.Get(p.Session.Own()).Count() >= PackSize {
+	if Holds.Get(p.Session.OwnEntity()).Count() >= PackSize {
 		p.Refusal = "your pack is full"
 		return
 	}
@@ -31,7 +31,7 @@ func (p *Player) Loot(kind string) {
 
 // Stow moves one the other way.
 func (p *Player) Stow(kind string) {
-	send(p, p.Session.Own().ID, "Store", deposit{Chest: p.Chest, Goods: Goods{kind: 1}})
+	send(p, p.Session.OwnEntity().ID, "Store", deposit{Chest: p.Chest, Goods: Goods{kind: 1}})
 }
 
 // Partner returns whom the player would trade with: someone in reach who is asking, or else the nearest.
@@ -52,11 +52,11 @@ func (p *Player) Partner() (partner mesh.Player, ok bool) {
 
 // IsAskedBy reports whether another player has an offer open to this one.
 func (p *Player) IsAskedBy(other mesh.Player) bool {
-	return p.Level.HasPack() && Offers.Get(p.Session.Entity(entity.OfPlayer(other.Player))).To == p.Session.Own().ID
+	return p.Level.HasPack() && Offers.Get(p.Session.Entity(entity.OfPlayer(other.Player))).To == p.Session.OwnEntity().ID
 }
 
 // MakeOffer sets the player's side of a trade. The zero Offer withdraws it.
-func (p *Player) MakeOffer(o Offer) { send(p, p.Session.Own().ID, "Offer", o) }
+func (p *Player) MakeOffer(o Offer) { send(p, p.Session.OwnEntity().ID, "Offer", o) }
 
 // Accept agrees to a trade, in return for some goods.
-func (p *Player) Accept(takes Goods) { send(p, p.Session.Own().ID, "Accept", takes) }
+func (p *Player) Accept(takes Goods) { send(p, p.Session.OwnEntity().ID, "Accept", takes) }

@@ -89,7 +89,8 @@ func (a *Art) picture(path string) *ebiten.Image {
 func (a *Art) stamp(picture *ebiten.Image, part image.Rectangle, centre, size motion.Vec, transposed bool, tint color.Color) {
 	var op ebiten.DrawImageOptions
 	op.GeoM.Scale(1/float64(part.Dx()), 1/float64(part.Dy()))
-	if op.GeoM.Translate(-0.5, -0.5); transposed {
+	op.GeoM.Translate(-0.5, -0.5)
+	if transposed {
 		op.GeoM.Rotate(math.Pi / 2)
 		op.GeoM.Scale(-1, 1)
 	}

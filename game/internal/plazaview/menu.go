@@ -74,7 +74,8 @@ func Type(text *string, limit int) {
 // Update takes a frame's keys and clicks.
 func (m *Menu) Update(a *Art) Choice {
 	pressed := inpututil.IsKeyJustPressed
-	if m.onCode = m.onCode != pressed(ebiten.KeyTab); m.onCode {
+	m.onCode = m.onCode != pressed(ebiten.KeyTab)
+	if m.onCode {
 		Type(&m.Code, maxTypedCode)
 	} else {
 		Type(&m.Name, maxTypedName)

@@ -84,7 +84,7 @@ func (v *View) watchTrades() {
 	if !v.isTrading() {
 		return
 	}
-	switch own := v.session.Own(); {
+	switch own := v.session.OwnEntity(); {
 	case own.Unconfirmed:
 	case plazarules.Offers.Get(own).To != "":
 		v.pack.hasOffered = true
@@ -95,7 +95,7 @@ func (v *View) watchTrades() {
 }
 
 func (v *View) columns() []column {
-	own := v.session.Own()
+	own := v.session.OwnEntity()
 	goods := plazarules.Holds.Get(own)
 	mine := column{title: "Your pack", note: fmt.Sprintf("%d of %d", goods.Count(), plazarules.PackSize), goods: goods, unconfirmed: own.Unconfirmed}
 	switch {
@@ -111,9 +111,9 @@ func (v *View) columns() []column {
 
 // offers returns both sides of the trade. The other is zero until that player has joined it.
 func (v *View) offers() (mine, theirs plazarules.Offer) {
-	mine = plazarules.Offers.Get(v.session.Own())
+	mine = plazarules.Offers.Get(v.session.OwnEntity())
 	theirs = plazarules.Offers.Get(v.session.Entity(entity.OfPlayer(v.pack.partner.Player)))
-	if theirs.To != v.session.Own().ID {
+	if theirs.To != v.session.OwnEntity().ID {
 		theirs = plazarules.Offer{}
 	}
 	return mine, theirs
@@ -154,7 +154,8 @@ func (v *View) packButtons() (buttons []button[func()]) {
 	columns := v.columns()
 	for i, c := range columns {
 		for row, kind := range plazarules.Kinds {
-			if r := cell(i, len(columns), row); c.move != nil && c.goods[kind] > 0 {
+			r := cell(i, len(columns), row)
+			if c.move != nil && c.goods[kind] > 0 {
 				r.Min.X = r.Max.X - 62
 				buttons = append(buttons, button[func()]{Rectangle: r.Inset(4), label: c.label, action: func() { c.move(kind) }})
 			}

@@ -63,7 +63,8 @@ func (v *View) drawAvatar(a avatar) {
 	under := v.pixel(paint.XY(a.Pos.X, a.Pos.Y)).Add(paint.XY(0, 10))
 	if fight := v.player.Fight; fight != nil && a.zone == fight.Zone() {
 		f, _ := fight.Fighter(a.ID)
-		if v.Oval(under, paint.XY(16, 7), teamColour(f.Team)); v.session.Now().Before(f.Protected) {
+		v.Oval(under, paint.XY(16, 7), teamColour(f.Team))
+		if v.session.Now().Before(f.Protected) {
 			v.Disc(feet.Sub(paint.XY(0, 18)), 25, white(0.35))
 		}
 	}
@@ -94,7 +95,8 @@ func (v *View) drawLabels() {
 		}
 		if a.broken {
 			v.icon(brokenIcon, at.Sub(paint.XY(0, 32)), zoom, 1)
-		} else if lines := paint.Wrap(a.said, 32); time.Since(a.spoke) < bubbleLife {
+		} else if time.Since(a.spoke) < bubbleLife {
+			lines := paint.Wrap(a.said, 32)
 			for i, line := range lines[:min(len(lines), 3)] {
 				v.Plate(line, v.Small, at.Sub(paint.XY(0, float64(21+19*(min(len(lines), 3)-1-i)))), paint.Bottom, paint.Ink, paint.Paper)
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/zonemesh/zonemesh/game/internal/paint"
+	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -63,9 +64,9 @@ func (v *View) rosterButtons() []button[order] {
 		}
 		switch {
 		case row.isBanned:
-			add(0, "Unban", func() error { return s.Unban(row.Player) })
+			add(0, "Unban", func() error { return s.Unban(mesh.Ban{Player: row.Player}) })
 		case row.Player != s.Self().Player:
-			add(0, "Lead", func() error { return s.HandOver(row.ID) })
+			add(0, "Lead", func() error { return s.SetLeader(row.Info) })
 			add(1, "Kick", func() error { return s.Kick(row.Info, "") })
 			add(2, "Ban", func() error { return s.Ban(row.Info, "") })
 		}

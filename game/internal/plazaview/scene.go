@@ -143,7 +143,8 @@ func (v *View) drawEntity(e mesh.Entity) {
 			v.Disc(lamp, 5, map[bool]color.NRGBA{true: paint.Good, false: paint.RGB(0x55505c)}[e.Int(side) > 0])
 		}
 	case tile.Set != nil:
-		if tile.FlipX = tile.FlipX != (math.Cos(e.Yaw) < 0); e.Int("inside") > 0 {
+		tile.FlipX = tile.FlipX != (math.Cos(e.Yaw) < 0)
+		if e.Int("inside") > 0 {
 			v.Rect(at.Sub(size.Scale(zoom/2+3)), size.Scale(zoom+6), paint.Good)
 		}
 		v.tile(tile, at, size.Scale(zoom), 1)

@@ -95,7 +95,8 @@ func (v *View) notify(text string, colour color.NRGBA) {
 
 // Said shows a player's chat, in the log and over their head.
 func (v *View) Said(who peer.Info, text string) {
-	if v.notify(who.Name+": "+text, paint.Paper); v.figures[who.ID] != nil {
+	v.notify(who.Name+": "+text, paint.Paper)
+	if v.figures[who.ID] != nil {
 		v.figures[who.ID].said, v.figures[who.ID].spoke = text, time.Now()
 	}
 }
@@ -105,7 +106,8 @@ func (v *View) take(ev mesh.Event) {
 	case mesh.PlayerJoined:
 		v.figures[ev.ID] = &figure{arrived: time.Now()}
 	case mesh.PlayerLeft:
-		if delete(v.figures, ev.ID); ev.Reason != mesh.OutOfInterest {
+		delete(v.figures, ev.ID)
+		if ev.Reason != mesh.OutOfInterest {
 			v.notify(fmt.Sprintf("%s is gone: %s", ev.Name, ev.Reason), paint.Dim)
 		}
 	case mesh.Message:
@@ -120,6 +122,10 @@ func (v *View) take(ev mesh.Event) {
 		if ev.Err != nil {
 			v.notify(ev.Err.Error(), paint.Alarm)
 		}
+	case mesh.LobbyChanged:
+		if v.session.Lobby().SaveAway {
+			v.notify("The room's save has left with its owner. Packs and chests wait for it.", paint.Alarm)
+		}
 	case mesh.RolledBack:
 		v.notify(undone(ev.Entity, v.session.Entity(ev.Entity.ID)), paint.Alarm)
 	case mesh.LeaderChanged:
@@ -131,7 +137,7 @@ func (v *View) take(ev mesh.Event) {
 	case mesh.OrderFailed:
 		v.notify(ev.Err.Error(), paint.Alarm)
 	case mesh.ZoneFull:
-		if ev.Zone == v.session.Own().Zone {
+		if ev.Zone == v.session.OwnEntity().Zone {
 			v.notify("The room is too full for you to have a pack.", paint.Gold)
 		} else {
 			v.notify("The "+ev.Zone+" is full.", paint.Gold)
@@ -195,7 +201,8 @@ func (v *View) Update(events []mesh.Event) {
 		v.camera = v.camera.Add(way.Scale(0.12))
 	}
 	for e := range v.session.Entities() {
-		if step := plazarules.Tick / swingTime; e.Bool("open") {
+		step := plazarules.Tick / swingTime
+		if e.Bool("open") {
 			v.swing[e.ID] = min(v.swing[e.ID]+step, 1)
 		} else if e.Class == "door" {
 			v.swing[e.ID] = max(v.swing[e.ID]-step, 0)
@@ -233,7 +240,8 @@ func (v *View) DrawPanels() {
 	v.drawSelections()
 	v.drawCaptions()
 	v.drawLabels()
-	if v.drawStatus(); v.Overlay {
+	v.drawStatus()
+	if v.Overlay {
 		v.drawOverlay()
 	}
 	if v.Roster.IsOpen {

@@ -106,7 +106,8 @@ func (b *Battle) launch(team int, player string) {
 			Avatar: b.rules.NewAvatar(Craft{Pos: at, Heading: inward}),
 			id:     b.newID(), squadron: q, hull: b.level.Hull, brain: NewBrain(b.level, b.random.Uint64()),
 		}
-		if b.ships = append(b.ships, s); i == flagship {
+		b.ships = append(b.ships, s)
+		if i == flagship {
 			q.flagship = s
 		}
 	}
@@ -148,7 +149,8 @@ func (b *Battle) Avatar(id peer.ID) *match.Avatar[Craft, Command] {
 // Tick implements match.Game. All ships take the same path through it, in an
 // order that has nothing to do with which are flagships.
 func (b *Battle) Tick() {
-	if b.now++; b.report.Over() {
+	b.now++
+	if b.report.Over() {
 		if b.now-b.ended >= Interval {
 			b.begin()
 		}
@@ -163,7 +165,7 @@ func (b *Battle) Tick() {
 		if flagship := s.squadron.flagship; s != flagship {
 			// Backdated like the player's, or the flagship would be the one whose turns jump.
 			if command := b.wingman(s); command != 0 {
-				s.Order(command, flagship.Lag())
+				s.Command(command, flagship.Lag())
 			}
 		}
 		s.Advance(func(c Craft, command Command, ago int) {

@@ -91,7 +91,7 @@ func TestEveryActionInTheRules(t *testing.T) {
 	for name, a := range actions {
 		b := filled(lane(1, 6, 14))
 		for _, m := range a.moves {
-			b.flagship(m.team).Order(m.command, 0)
+			b.flagship(m.team).Command(m.command, 0)
 			b.run(m.ticks)
 		}
 		if at, hull := b.flagship(0).State().Pos, b.flagship(1).hull; at != a.at || hull != a.hull || b.flagship(0).hull != 5 {
@@ -106,9 +106,9 @@ func TestABackdatedTurnEndsWhereAnEarlierOneWould(t *testing.T) {
 		for _, turnAt := range []int{5, 15, 17} {
 			early, late := filled(lane(1, 6, 14)), filled(lane(1, 6, 14))
 			for b, ago := range map[*Battle]int{early: 0, late: ago} {
-				b.flagship(0).Order(Down, 0)
+				b.flagship(0).Command(Down, 0)
 				b.run(turnAt + ago)
-				b.flagship(0).Order(Left, ago)
+				b.flagship(0).Command(Left, ago)
 				b.run(10 - ago)
 			}
 			if want, got := image.Pt(6000-900, 10000+90*turnAt), late.flagship(0).State(); got != early.flagship(0).State() || got.Pos != want {
@@ -123,8 +123,9 @@ func TestABackdatedShipStopsAtABarrierOnItsNewPath(t *testing.T) {
 	l.Teams[0].Starts[0].Y = 11400
 	b := filled(l)
 	b.run(10)
-	b.flagship(0).Order(Down, 6)
-	if b.Tick(); b.flagship(0).State() != (Craft{Pos: image.Pt(6000, 11600), Heading: 2}) {
+	b.flagship(0).Command(Down, 6)
+	b.Tick()
+	if b.flagship(0).State() != (Craft{Pos: image.Pt(6000, 11600), Heading: 2}) {
 		t.Errorf("%+v", b.flagship(0).State())
 	}
 }
@@ -137,17 +138,19 @@ func TestARewoundShipMeetsMinesOnItsNewPathAndKeepsItsDamage(t *testing.T) {
 	// This mine is in reach of the third tick's position alone, and not of where the ship ends up.
 	b := filled(lane(1, 6, 14))
 	mine(b, image.Pt(6000+mineRange, 10000-3*speed))
-	b.flagship(0).Order(Up, 6)
-	if b.Tick(); b.flagship(0).hull != 3 {
+	b.flagship(0).Command(Up, 6)
+	b.Tick()
+	if b.flagship(0).hull != 3 {
 		t.Error("it passed the mine unharmed")
 	}
 
 	b = filled(lane(1, 6, 14))
 	mine(b, image.Pt(6000, 10000-mineRange-4*speed))
-	b.flagship(0).Order(Up, 0)
+	b.flagship(0).Command(Up, 0)
 	b.run(5)
-	b.flagship(0).Order(Down, 4)
-	if b.Tick(); b.flagship(0).hull != 3 || b.flagship(0).State().Pos.Y <= 10000 || len(b.hazards) != 0 {
+	b.flagship(0).Command(Down, 4)
+	b.Tick()
+	if b.flagship(0).hull != 3 || b.flagship(0).State().Pos.Y <= 10000 || len(b.hazards) != 0 {
 		t.Errorf("after a turn that would have avoided the mine: hull %d, %+v", b.flagship(0).hull, b.flagship(0).State())
 	}
 }
@@ -156,12 +159,13 @@ func TestLosingTheFlagshipRemovesTheSquadronAndTheLastWins(t *testing.T) {
 	b := filled(lane(2, 6, 14, 18))
 	b.Join(viewer(3))
 	b.flagship(1).hull = 1
-	b.flagship(0).Order(Laser, 0)
-	if b.Tick(); len(b.ships) != 4 || b.report.Over() || b.Avatar(viewer(1).ID) != nil || len(b.visibleTo(viewer(1).ID)) != 5 || b.report.Status(1) != "destroyed by dart" {
+	b.flagship(0).Command(Laser, 0)
+	b.Tick()
+	if len(b.ships) != 4 || b.report.Over() || b.Avatar(viewer(1).ID) != nil || len(b.visibleTo(viewer(1).ID)) != 5 || b.report.Status(1) != "destroyed by dart" {
 		t.Fatalf("%d ships, and %+v", len(b.ships), b.report)
 	}
 	for range 3 {
-		b.flagship(0).Order(Shoot, 0)
+		b.flagship(0).Command(Shoot, 0)
 		b.run(50)
 	}
 	if r := b.report; r.Winner != 0 || r.Reason != LastFlagship || r.Teams[0].Damage != 6 || r.Teams[0].Kills != 2 {
@@ -171,7 +175,8 @@ func TestLosingTheFlagshipRemovesTheSquadronAndTheLastWins(t *testing.T) {
 	for _, thing := range b.visibleTo(viewer(3).ID) {
 		revealed += int(flag(thing.Flagship))
 	}
-	if b.run(Interval); revealed != 3 || b.report.Round != 2 || len(b.ships) != 6 || b.Avatar(viewer(3).ID) != nil {
+	b.run(Interval)
+	if revealed != 3 || b.report.Round != 2 || len(b.ships) != 6 || b.Avatar(viewer(3).ID) != nil {
 		t.Errorf("%d flagships were revealed, and then came %+v", revealed, b.report)
 	}
 }
@@ -180,9 +185,10 @@ func TestTheLastTwoDyingTogetherIsADraw(t *testing.T) {
 	b := filled(lane(1, 6, 14))
 	for team := range 2 {
 		b.flagship(team).hull = 1
-		b.flagship(team).Order(Shoot, 0)
+		b.flagship(team).Command(Shoot, 0)
 	}
-	if b.run(60); b.report.Reason != Draw || b.report.Winner != Nobody {
+	b.run(60)
+	if b.report.Reason != Draw || b.report.Winner != Nobody {
 		t.Errorf("%+v", b.report)
 	}
 }
@@ -190,13 +196,14 @@ func TestTheLastTwoDyingTogetherIsADraw(t *testing.T) {
 func TestAPlayerMayComeBackUntilTheWindowsLastTick(t *testing.T) {
 	for away, want := range map[int]Reason{ReturnWindow - 1: "", ReturnWindow: Forfeit} {
 		b := filled(lane(1, 6, 14))
-		b.flagship(0).Order(Up, 0)
+		b.flagship(0).Command(Up, 0)
 		b.Leave(viewer(0).ID)
 		b.run(away)
 		again := viewer(0)
 		again.ID[5] = 1
 		b.Join(again)
-		if b.run(5); b.report.Reason != want || (b.Avatar(again.ID) != nil) != (want == "") || b.flagship(0).State().Pos.Y != Radius {
+		b.run(5)
+		if b.report.Reason != want || (b.Avatar(again.ID) != nil) != (want == "") || b.flagship(0).State().Pos.Y != Radius {
 			t.Errorf("after %d ticks: %+v", away, b.report)
 		}
 	}
@@ -207,14 +214,15 @@ func TestALonePlayerWhoLeavesFreesTheTeam(t *testing.T) {
 	b.Join(viewer(0))
 	b.Leave(viewer(0).ID)
 	b.run(ReturnWindow)
-	if b.Join(viewer(1)); b.report.Over() || len(b.ships) != 1 || b.report.Teams[0].Name != "crab" {
+	b.Join(viewer(1))
+	if b.report.Over() || len(b.ships) != 1 || b.report.Teams[0].Name != "crab" {
 		t.Errorf("%+v", b.report)
 	}
 }
 
 func TestAMineIsSeenOnlyByItsTeamAndFromNearby(t *testing.T) {
 	b := filled(lane(1, 6, 14))
-	b.flagship(0).Order(LayMine, 0)
+	b.flagship(0).Command(LayMine, 0)
 	sees := func() (who []int) {
 		for n := range 3 {
 			if len(b.visibleTo(viewer(n).ID)) == 3 {
@@ -223,10 +231,11 @@ func TestAMineIsSeenOnlyByItsTeamAndFromNearby(t *testing.T) {
 		}
 		return who
 	}
-	b.flagship(1).Order(Left, 0)
+	b.flagship(1).Command(Left, 0)
 	b.Tick()
 	far := sees()
-	if b.run(70); !slices.Equal(far, []int{0}) || !slices.Equal(sees(), []int{0, 1}) {
+	b.run(70)
+	if !slices.Equal(far, []int{0}) || !slices.Equal(sees(), []int{0, 1}) {
 		t.Errorf("from afar %v see it, and then %v", far, sees())
 	}
 }
@@ -245,7 +254,7 @@ func TestBotsFinishARoundOnEveryMap(t *testing.T) {
 					if !l.free(s.State().Pos) {
 						t.Fatalf("%s, seed %d: a ship is in a barrier at %v", name, seed, s.State().Pos)
 					} else if s == s.squadron.flagship {
-						s.Order(b.wingman(s), int(seed%7))
+						s.Command(b.wingman(s), int(seed%7))
 					}
 				}
 			}
@@ -261,7 +270,8 @@ func TestWhenAPlayersSecondWindowClosesTheFirstSteersAgain(t *testing.T) {
 	second.ID[5] = 1
 	b.Join(second)
 	b.Leave(second.ID)
-	if b.run(ReturnWindow + 1); b.Avatar(viewer(0).ID) == nil {
+	b.run(ReturnWindow + 1)
+	if b.Avatar(viewer(0).ID) == nil {
 		t.Errorf("%+v", b.report)
 	}
 }

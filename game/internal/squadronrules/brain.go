@@ -21,7 +21,8 @@ func NewBrain(l *Level, seed uint64) *Brain {
 
 // Think returns the order for a tick, which is mostly none.
 func (b *Brain) Think(team int, me Craft, things []Thing) Command {
-	if b.wait--; b.wait > 0 {
+	b.wait--
+	if b.wait > 0 {
 		return 0
 	}
 	b.wait = 8 + b.random.IntN(24)

@@ -87,7 +87,7 @@ type Rules = match.Rules[Craft, Command, Thing]
 
 // Rules returns the level's. Ships fly on until told otherwise, so coasting is the better guess.
 func (l *Level) Rules() Rules {
-	return Rules{Zone: Zone, Step: l.Step, Snap: 3 * Tile, Coast: 500 * time.Millisecond}
+	return Rules{Zone: Zone, Step: l.Step, SnapDistance: 3 * Tile, Horizon: 500 * time.Millisecond}
 }
 
 // Step returns a craft one tick later.

@@ -78,7 +78,8 @@ func Load(path string) (*Level, error) {
 		return nil, fmt.Errorf("%s: the map is %s, and squadron plays only orthogonal ones", path, m.Grid.Orientation)
 	}
 	r := reading{Level: Level{Hull: 10}, file: path}
-	if r.barriers(m); r.problems == nil {
+	r.barriers(m)
+	if r.problems == nil {
 		r.ships(m)
 		r.balance()
 	}
@@ -101,7 +102,8 @@ func (r *reading) refuse(problem string) {
 }
 
 func (r *reading) barriers(m *tiled.Map) {
-	if r.Size = point(m, m.Size); max(r.Size.X, r.Size.Y) > maxSide*Tile {
+	r.Size = point(m, m.Size)
+	if max(r.Size.X, r.Size.Y) > maxSide*Tile {
 		r.refuse(fmt.Sprintf("it is over %d tiles across", maxSide))
 	}
 	add := func(corner, size motion.Vec) {

@@ -68,7 +68,7 @@ func TestEveryActionThroughTheNetwork(t *testing.T) {
 		r := open(t, l, calm(l), steady)
 		seats := []*seat{r.enter("ada"), r.enter("bo"), r.enter("cy")}
 		for _, m := range a.moves {
-			seats[m.team].Order(m.command)
+			seats[m.team].Command(m.command)
 			r.Run(time.Duration(m.ticks) * Tick)
 		}
 		r.Run(15 * Tick)
@@ -102,22 +102,25 @@ func TestAShipFliesOnAndItsPlayerComesBackAfterARestartOrForfeits(t *testing.T) 
 	l := lane(1, 6, 14)
 	r := open(t, l, calm(l), netem.WiFi())
 	ada, bo := r.enter("ada"), r.enter("bo")
-	ada.Order(Up)
+	ada.Command(Up)
 	r.Run(300 * time.Millisecond)
 	ada.machine.Crash()
-	if r.Run(15 * time.Second); bo.ship(0).Pos != image.Pt(6000, Radius) || bo.Report().Status(0) != "away" {
+	r.Run(15 * time.Second)
+	if bo.ship(0).Pos != image.Pt(6000, Radius) || bo.Report().Status(0) != "away" {
 		t.Fatalf("bo sees %+v in %+v", bo.ship(0), bo.Report())
 	}
 	stranger := r.join("cy")
 	ada = r.enter("ada")
-	ada.Order(Left)
-	if r.Run(time.Minute); bo.ship(0).Pos != image.Pt(Radius, Radius) || bo.Report().Over() || stranger.Team() != Nobody {
+	ada.Command(Left)
+	r.Run(time.Minute)
+	if bo.ship(0).Pos != image.Pt(Radius, Radius) || bo.Report().Over() || stranger.Team() != Nobody {
 		t.Fatalf("bo sees %+v in %+v", bo.ship(0), bo.Report())
 	}
 	ada.machine.Close()
 	r.Run(ReturnWindow*Tick - time.Second)
 	early := bo.Report().Over()
-	if r.Run(2 * time.Second); early || bo.Report().Verdict() != "bo wins by forfeit." {
+	r.Run(2 * time.Second)
+	if early || bo.Report().Verdict() != "bo wins by forfeit." {
 		t.Errorf("%+v", bo.Report())
 	}
 }
@@ -129,10 +132,11 @@ func TestAPlayerWhoseNetworkWasDownComesBack(t *testing.T) {
 	ada.machine.Unplug(true)
 	r.Run(12 * time.Second)
 	ada.machine.Unplug(false)
-	must(t, r.Until(20*time.Second, func() bool { return !ada.Lost() }))
+	must(t, r.Until(20*time.Second, func() bool { return !ada.HostLost() }))
 	r.Run(time.Second)
-	ada.Order(Laser)
-	if r.Run(time.Minute); bo.ship(1).Hull != 3 || ada.Report().Over() {
+	ada.Command(Laser)
+	r.Run(time.Minute)
+	if bo.ship(1).Hull != 3 || ada.Report().Over() {
 		t.Errorf("bo has %+v in %+v", bo.ship(1), ada.Report())
 	}
 }

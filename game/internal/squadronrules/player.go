@@ -49,13 +49,13 @@ func (p *Player) Frame() {
 		p.Things = append(p.Things, t)
 	}
 	if p.Brain != nil && steering {
-		p.Order(p.Brain.Think(p.Team(), craft, p.Things))
+		p.Command(p.Brain.Think(p.Team(), craft, p.Things))
 	}
 }
 
-// Order gives the flagship a command, unless too many are waiting.
-func (p *Player) Order(c Command) {
-	_ = p.Client.Order(c) // a key that is pressed faster than ticks pass is lost
+// Command gives the flagship a command, unless too many are waiting.
+func (p *Player) Command(c Command) {
+	_ = p.Client.Command(c) // a key that is pressed faster than ticks pass is lost
 }
 
 // Team returns the player's, or Nobody.
@@ -66,7 +66,7 @@ func (p *Player) Team() int {
 // Report returns how the round stands. Its Round is 0 until a referee has been heard from.
 func (p *Player) Report() Report {
 	r := p.report
-	if p.Lost() && !r.Over() {
+	if p.HostLost() && !r.Over() {
 		r.Reason, r.Winner = RefereeLost, Nobody
 	}
 	return r

@@ -78,7 +78,7 @@ func watch(t *testing.T, flagship int, orders map[int]Command, filter bool) capt
 		opponent.Brain = NewBrain(l, 1)
 	}
 	for script, i := rand.New(rand.NewPCG(2, 2)), 0; i < 400; i++ {
-		ada.Order(Command(1 + script.IntN(int(Trigger))))
+		ada.Command(Command(1 + script.IntN(int(Trigger))))
 		if r.Until(20*Tick, func() bool { return b.report.Over() }) == nil {
 			c.lost = r.Elapsed()
 			r.Run(time.Second)

@@ -86,7 +86,8 @@ func (b *Battle) visibleTo(id peer.ID) (things []Thing) {
 	own, over := b.squadronOf(id), b.report.Over()
 	for _, s := range b.ships {
 		t := s.thing()
-		if t.Flagship = s == s.squadron.flagship && (s.squadron == own || over); t.Flagship {
+		t.Flagship = s == s.squadron.flagship && (s.squadron == own || over)
+		if t.Flagship {
 			for command, ready := range s.ready {
 				t.Reloading |= int(flag(b.now < ready)) << command
 			}

@@ -32,8 +32,11 @@ func (v *View) panels() {
 		at, name, colour := paint.XY(8+column*float64(team), 6), t.Name, v.colour(team)
 		if t.Peer.IsZero() {
 			name, colour = v.level.Teams[team].Name, paint.Faded(colour, 0.4)
-		} else if joined++; team == mine {
-			name = "you: " + name
+		} else {
+			joined++
+			if team == mine {
+				name = "you: " + name
+			}
 		}
 		v.Text(clip(name, int(column/10)), v.Large, at, paint.TopLeft, colour)
 		v.Text(clip(r.Status(team), int(column/6)), v.Tiny, at.Add(paint.XY(0, 22)), paint.TopLeft, paint.Dim)
@@ -92,7 +95,7 @@ func (v *View) result(r squadronrules.Report) {
 		v.Text(r.Teams[team].Score(), v.Small, at.Add(paint.XY(size.X-48, 0)), paint.TopRight, paint.Paper)
 	}
 	next := fmt.Sprintf("The flagships are named on the map. Round %d starts soon.", r.Round+1)
-	if v.player.Lost() {
+	if v.player.HostLost() {
 		next = "With the referee gone, no other round follows."
 	}
 	v.Text(next, v.Tiny, corner.Add(paint.XY(size.X/2, size.Y-14)), paint.Bottom, paint.Dim)

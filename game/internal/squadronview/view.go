@@ -105,7 +105,8 @@ func (v *View) ship(t squadronrules.Thing) {
 		spine := at.Add(ahead.Scale(float64(p.X)))
 		corners[i], corners[len(corners)-1-i] = spine.Add(aside.Scale(float64(p.Y))), spine.Sub(aside.Scale(float64(p.Y)))
 	}
-	if v.Polygon(corners, colour); t.Hull > 0 && t.Hull < v.level.Hull {
+	v.Polygon(corners, colour)
+	if t.Hull > 0 && t.Hull < v.level.Hull {
 		v.Bar(at.Add(paint.XY(-1.3*radius, 1.7*radius)), paint.XY(2.6*radius, 4), float64(t.Hull)/float64(v.level.Hull), colour)
 	}
 	if r := v.player.Report(); t.Flagship && r.Over() {

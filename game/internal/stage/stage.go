@@ -30,7 +30,8 @@ func Show(g Game, title string) (noDisplay, err error) {
 	ebiten.SetWindowTitle(title)
 	ebiten.SetWindowSize(960, 540)
 	ebiten.SetWindowResizingMode(ebiten.WindowResizingModeEnabled)
-	if err = ebiten.RunGame(g); !g.Opened() {
+	err = ebiten.RunGame(g)
+	if !g.Opened() {
 		return err, nil
 	}
 	return nil, err

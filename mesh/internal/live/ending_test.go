@@ -35,7 +35,7 @@ func TestASessionThatIsRefusedForGoodStopsTryingAndPlaysOn(t *testing.T) {
 				last = e
 			}
 		}
-		if !errors.Is(last.Err, mesh.ErrFinal) || !errors.Is(last.Err, mesh.ErrDenied) || !errors.Is(a.Directory(), mesh.ErrFinal) {
+		if !errors.Is(last.Err, mesh.ErrGaveUp) || !errors.Is(last.Err, mesh.ErrDenied) || !errors.Is(a.Directory(), mesh.ErrGaveUp) {
 			t.Errorf("the game was last told %v", last.Err)
 		}
 		must(t, a.Send(mesh.ToPeer(b.Self().ID), "still here", nil))

@@ -76,7 +76,8 @@ func (p *player) path(to *player) stats.Path {
 func (l *lab) meet(a, b *player, want stats.Path) {
 	l.t.Helper()
 	l.until("a link", func() bool { return a.sees(b) && b.sees(a) })
-	if l.run(time.Second); a.path(b) != want || b.path(a) != want {
+	l.run(time.Second)
+	if a.path(b) != want || b.path(a) != want {
 		l.t.Errorf("the paths are %q and %q, want %q", a.path(b), b.path(a), want)
 	}
 }
@@ -103,7 +104,8 @@ func TestEveryPairingOfNATsConnectsAndDirectlyWhereItCan(t *testing.T) {
 					a, b := l.joinBehind(aNAT, nearby), l.joinBehind(bNAT, nearby)
 					l.meet(a, b, want)
 					// Without ICE keepalives, the beats must hold the mappings and the allocation.
-					if l.run(time.Minute); a.Stats().Opened != 1 || a.Stats().Links[0].Silence > time.Second {
+					l.run(time.Minute)
+					if a.Stats().Opened != 1 || a.Stats().Links[0].Silence > time.Second {
 						t.Errorf("a minute later: %+v", a.Stats())
 					}
 				})
@@ -236,7 +238,8 @@ func TestARelayOnlyPeerSendsOnlyToTURN(t *testing.T) {
 	})
 	inLab(t, withSTUN, func(t *testing.T, l *lab) {
 		p := l.join(mesh.Config{RelayOnly: true})
-		if time.Sleep(time.Second); !errors.Is(p.Err(), mesh.ErrNoTURN) {
+		time.Sleep(time.Second)
+		if !errors.Is(p.Err(), mesh.ErrNoTURN) {
 			t.Errorf("without TURN: %v", p.Err())
 		}
 	})
@@ -283,7 +286,8 @@ func TestPlayAndZoneCrossingsGoOnWithoutTheSignaler(t *testing.T) {
 		}
 		walker, _, stranger := at(-10), at(15), at(70)
 		l.run(5 * time.Second)
-		if l.handler.Close(); walker.Stats().Opened != 1 || stranger.Stats().Opened != 1 {
+		l.handler.Close()
+		if walker.Stats().Opened != 1 || stranger.Stats().Opened != 1 {
 			t.Fatal("each should have had only the link to the one between them")
 		}
 		walker.move = stranger.move

@@ -79,12 +79,12 @@ func (d *driver) stayConnected(ctx context.Context) {
 			}
 		}
 		wait, outage := redialer.Next(err, rand.Float64())
-		if !admitted && errors.Is(outage, session.ErrFinal) {
+		if !admitted && errors.Is(outage, session.ErrGaveUp) {
 			d.session.Fail(outage)
 			return
 		}
 		ended := d.session.Turn(func(n *node.Node) { n.Disconnected(outage) })
-		if ended != nil || errors.Is(outage, session.ErrFinal) {
+		if ended != nil || errors.Is(outage, session.ErrGaveUp) {
 			return
 		}
 		select {

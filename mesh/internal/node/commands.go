@@ -150,7 +150,10 @@ func (n *Node) Watch(z zone.Index, on bool) error { return n.interest.Watch(z, o
 // Close begins to leave the room. The node needs turns until HasLeft.
 func (n *Node) Close() {
 	n.Settle()
-	n.holding.LetGo()
+	// Nobody takes the writes of a peer that has been removed.
+	if _, isRemoved := n.Removal(); !isRemoved {
+		n.holding.LetGo()
+	}
 	n.Settle()
 	n.post(state.Quitting{})
 	n.st.Closing = true

@@ -46,8 +46,9 @@ func IsTURN(s signaling.ICEServer) bool { return strings.HasPrefix(s.URL, "turn"
 
 // Usable says why a link can't use a server, or returns nil.
 func (t *Transport) Usable(s signaling.ICEServer) error {
+	lacksLogin := IsTURN(s) && (s.Username == "" || s.Credential == "")
 	switch uri, err := stun.ParseURI(s.URL); {
-	case err != nil || IsTURN(s) && (s.Username == "" || s.Credential == ""):
+	case err != nil || lacksLogin:
 		return errors.New("it is not a valid URL with a login")
 	case t.cfg.Loopback && !IsLoopback(uri.Host):
 		return errors.New("with a signaler on loopback, all traffic stays on this machine")

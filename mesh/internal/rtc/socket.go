@@ -243,7 +243,8 @@ func (s *socket) SetDeadline(t time.Time) error {
 
 func (s *socket) Close() error {
 	s.mu.Lock()
-	if s.out.packets = nil; s.timer != nil {
+	s.out.packets = nil
+	if s.timer != nil {
 		s.timer.Stop()
 	}
 	s.mu.Unlock()

@@ -50,7 +50,7 @@ func (t *Transport) localAddresses() []netip.Addr {
 	return own[:min(len(own), maxAddresses)]
 }
 
-// system is the operating system's network, with two of stdnet's habits mended.
+// system is the operating system's network, with two of stdnet's habits corrected.
 type system struct {
 	*stdnet.Net
 	ctx          context.Context

@@ -155,7 +155,8 @@ func (t *Transport) Describe(s *stats.Session, links []state.Link) {
 	t.network.total.read(&s.Sent, &s.Received)
 	for i, id := range links {
 		if l := t.links[id]; l != nil {
-			if l.count.read(&s.Links[i].Sent, &s.Links[i].Received); l.viaTURN() {
+			l.count.read(&s.Links[i].Sent, &s.Links[i].Received)
+			if l.viaTURN() {
 				s.Links[i].Path = stats.TURN
 			}
 		}

@@ -49,7 +49,8 @@ func TestASampleSurvivesTheWireToItsPrecision(t *testing.T) {
 			math.Abs(math.Remainder(got.Yaw-sent.Yaw, 2*math.Pi)) > 0.00005 || math.Abs(got.Pitch-sent.Pitch) > 0.0062 {
 			t.Fatalf("sent %+v, got %+v", sent, got)
 		}
-		if got.Pos, got.Vel, got.Yaw, got.Pitch = sent.Pos, sent.Vel, sent.Yaw, sent.Pitch; got != sent {
+		got.Pos, got.Vel, got.Yaw, got.Pitch = sent.Pos, sent.Vel, sent.Yaw, sent.Pitch
+		if got != sent {
 			t.Fatalf("sent %+v, got %+v", sent, got)
 		}
 	}

@@ -33,8 +33,8 @@ const (
 	// minGap is the least between two samples, and echoGap that before such a one is sent again.
 	// The receiver's delay covers one echo, so a single loss does no harm.
 	minGap, echoGap = 5 * time.Millisecond, 25 * time.Millisecond
-	// maxDebt and maxEchoDebt are in intervals. Each gap is longer by up to an interval over repayment.
-	maxDebt, maxEchoDebt, repayment = 5, 3, 3
+	// maxLead and maxEchoLead are in intervals. Each gap is longer by up to an interval over repayment.
+	maxLead, maxEchoLead, repayment = 5, 3, 3
 )
 
 // minPose is the least time that a receiver is given each pose for.
@@ -81,7 +81,7 @@ type Sender struct {
 	lastAt   time.Duration
 	next     time.Duration // no sample before this
 	interval time.Duration // by which that was set
-	debt     time.Duration // how far it has run ahead of the rate
+	lead     time.Duration // how far it has run ahead of the rate
 	echoes   int           // still to send, of an urgent sample
 	posedAt  time.Duration // when the pose last changed
 	spin     spin          // as the receiver predicts it
@@ -99,10 +99,11 @@ func (d *Sender) opensAt(r Rate) time.Duration { return min(d.next, d.next-d.int
 // IsUrgent reports whether s should be sent now, even ahead of its slot.
 func (d *Sender) IsUrgent(now time.Duration, s *Subject, p *Policy, r Rate) bool {
 	age := now - d.lastAt
-	if !d.started || d.echoes > 0 && age >= echoGap && d.debt < maxEchoDebt*r.Interval {
+	isEchoDue := d.echoes > 0 && age >= echoGap && d.lead < maxEchoLead*r.Interval
+	if !d.started || isEchoDue {
 		return true
 	}
-	return age >= minGap && d.debt < maxDebt*r.Interval && d.hasJolted(age, s, p, r)
+	return age >= minGap && d.lead < maxLead*r.Interval && d.hasJolted(age, s, p, r)
 }
 
 func (d *Sender) hasJolted(age time.Duration, s *Subject, p *Policy, r Rate) bool {
@@ -243,9 +244,9 @@ func (d *Sender) takeSlot(now time.Duration, r Rate) {
 	slot := now - r.Interval/10
 	if d.started {
 		slot = max(slot, min(d.next, now))
-		d.debt = max(d.debt+d.opensAt(r)-slot, 0)
+		d.lead = max(d.lead+d.opensAt(r)-slot, 0)
 	}
-	repaid := min(d.debt, r.Interval/repayment)
-	d.debt -= repaid
+	repaid := min(d.lead, r.Interval/repayment)
+	d.lead -= repaid
 	d.interval, d.next = r.Interval, slot+r.Interval+repaid
 }

@@ -88,7 +88,10 @@ func (t *Track) Add(now time.Duration, s *Sample, p *Policy, ceiling time.Durati
 		return false
 	}
 	t.measure(transit)
-	t.stale, t.revised, t.arrived, t.teleports = false, true, now, s.Teleports
+	t.stale = false
+	t.revised = true
+	t.arrived = now
+	t.teleports = s.Teleports
 	t.cushion, t.reach = cushion(p, ceiling, s.Pace), reach(p)
 	t.model = p.Model
 	// A thing that moves in its carrier's hands won't go on for long, however slowly it is sampled.
@@ -107,7 +110,11 @@ func (t *Track) Add(now time.Duration, s *Sample, p *Policy, ceiling time.Durati
 	return true
 }
 
-func (t *Track) restart() { t.size, t.measured, t.jitter, t.showing = 0, 0, 0, false }
+func (t *Track) restart() {
+	t.size = 0
+	t.measured, t.jitter = 0, 0
+	t.showing = false
+}
 
 func (t *Track) measure(transit time.Duration) {
 	t.quicker++
@@ -194,7 +201,9 @@ func (t *Track) Show(now time.Duration) (Shown, bool) {
 	if !t.showing || m.stretch != t.base.stretch {
 		t.offset, t.twist = motion.Vec{}, 0
 	}
-	t.showing, t.revised, t.shownAt, t.base = true, false, now, m
+	t.showing = true
+	t.revised = false
+	t.shownAt, t.base = now, m
 
 	shown := Shown{State: m.State, Parent: *t.parentOf(&m), HasTeleported: hasTeleported, Time: at}
 	shown.Pos = shown.Pos.Add(t.offset)

@@ -94,7 +94,8 @@ func TestPastTheHorizonASubjectIsHeldAndThenEasedBack(t *testing.T) {
 		},
 		func(now time.Duration, s sampling.Shown) {
 			if s.Held {
-				if heldFor += 16 * ms; math.Abs(s.Pos.X-4*2.25) > 1e-6 {
+				heldFor += 16 * ms
+				if math.Abs(s.Pos.X-4*2.25) > 1e-6 {
 					t.Fatalf("at %v it is held at %v, not 250 ms past its last sample", now, s.Pos)
 				}
 			}

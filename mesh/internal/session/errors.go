@@ -30,7 +30,7 @@ var (
 	ErrGuestKey         = errors.New("can't keep the guest's key")
 	ErrTooFast          = errors.New("too many tries")
 	ErrZoneFull         = errors.New("the zone is full")
-	ErrFinal            = errors.New("the signaler won't take this peer back")
+	ErrGaveUp           = errors.New("the signaler won't take this peer back")
 	ErrUndelivered      = errors.New("some of what it sent may not have arrived")
 	ErrUnsaved          = errors.New("changes could not be saved")
 	ErrClosed           = errors.New("the session is closed")

@@ -70,10 +70,12 @@ func (l storedLedger) read(ctx context.Context) (*ledger.Snapshot, error) {
 	var last *ledger.Snapshot
 	for range maxReads {
 		s, addsUp, skipped, err := l.load(ctx)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case addsUp || skipped == nil && last != nil && last.Version == s.Version:
+		}
+		agreesWithLast := skipped == nil && last != nil && last.Version == s.Version
+		switch {
+		case addsUp || agreesWithLast:
 			return l.migrate(s)
 		case skipped != nil:
 			return nil, skipped // to play on without a record would be to lose what it holds

@@ -26,7 +26,7 @@ type Redialer struct{ failures, refusals int }
 
 // Next takes why a try failed, or nil if a connection was merely lost. It
 // returns the outage to report, and how long to wait. If that outage wraps
-// ErrFinal, there is to be no other try. Random is from 0 to 1.
+// ErrGaveUp, there is to be no other try. Random is from 0 to 1.
 func (r *Redialer) Next(err error, random float64) (wait time.Duration, outage error) {
 	wait = redial.Wait(r.failures, random)
 	r.failures++
@@ -39,7 +39,7 @@ func (r *Redialer) Next(err error, random float64) (wait time.Duration, outage e
 	if r.refusals < limit {
 		return wait, err
 	}
-	return 0, fmt.Errorf("%w: %w", ErrFinal, err)
+	return 0, fmt.Errorf("%w: %w", ErrGaveUp, err)
 }
 
 // refusalLimit reports whether an error is a refusal that may be for good, and

@@ -12,6 +12,7 @@ import (
 	"github.com/zonemesh/zonemesh/internal/lobby"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/node"
+	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/session"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -128,11 +129,19 @@ func (k *socket) probeSiblings() (isHaunted bool) {
 	return isHaunted
 }
 
+// needsOwnersRole reports whether the room's ledgers would otherwise wait for good for this peer's own store.
+func (p *Peer) needsOwnersRole(granted peer.Role) bool {
+	cfg := p.Session.Settings().Node
+	hasOwnStore := cfg.Store.Present && !cfg.Store.Shared
+	losesRole := granted == peer.Owner && !state.MayKeep(p.account.Role)
+	return hasOwnStore && losesRole && state.HasLedgers(cfg.World)
+}
+
 func (k *socket) welcome(a *application) {
 	p, admission := k.peer, a.admission
 	s := p.sim
 	now := s.signalerTime()
-	if !s.MakerOwns {
+	if !s.MakerOwns && !p.needsOwnersRole(admission.Claims.Role) {
 		admission.Claims.Role = p.account.Role
 	}
 	seat := directory.Seat{Key: a.key, Peer: p.ID, Conn: admission.Place.Conn}

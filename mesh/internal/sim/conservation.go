@@ -31,8 +31,8 @@ type Rule struct {
 type Audit struct {
 	// Inputs and Transfers count those that were confirmed.
 	Inputs, Transfers int
-	// Journeys counts the borders that portables have crossed.
-	Journeys int
+	// Crossings counts the borders that portables have crossed.
+	Crossings int
 	// Duplicated and Destroyed are the most items that there have been too many, and too few.
 	Duplicated, Destroyed int
 	// IsExempt says that a fault has really lost something confirmed, so that the counts end there.
@@ -47,7 +47,7 @@ func (a *Audit) count(e *entry) {
 		switch {
 		case arrival.Refused || e.parent.Arrival(arrival.ID) != nil || len(e.Written) == 0:
 		case e.isHop():
-			a.Journeys++
+			a.Crossings++
 		default:
 			a.Transfers++
 		}

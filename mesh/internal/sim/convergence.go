@@ -85,7 +85,8 @@ const parcelWait = 15 * time.Second
 // unsettledLedger lets a ledger wait for a store that is away or failing.
 func (p *Peer) unsettledLedger(z *state.Zone) error {
 	log := z.Replica.Ledger
-	if log == nil || !z.Writing() || z.LedgerNeedsStore && !z.LedgerIsOpen && z.Firm {
+	awaitsStore := z.LedgerNeedsStore && !z.LedgerIsOpen && z.Firm
+	if log == nil || !z.Writing() || awaitsStore {
 		return nil
 	}
 	isOnItsWay := func(e ledger.Escrow) bool { return p.sim.now < p.book(z.Index).escrowedAt[e.ID]+parcelWait }

@@ -233,7 +233,8 @@ func (p *Peer) historyIn(z zone.Index, r *entity.Record) *history {
 	h := p.historyOf(z, r)
 	if h.winner == nil {
 		h.zone = z
-		if key := (entityKey{p.roomKey(), r.ID}); h.id != r.ID {
+		if h.id != r.ID {
+			key := entityKey{p.roomKey(), r.ID}
 			p.sim.visited[key] = append(p.sim.visited[key], h)
 		}
 		key := zoneKey{p.roomKey(), z}

@@ -132,10 +132,11 @@ func (p *Peer) entryAdded(e state.EntryAdded) {
 func (p *Peer) ledgerConfirmed(e state.LedgerConfirmed) {
 	s, b := p.sim, p.book(e.Zone)
 	known := b.entries[e.Snapshot.Stamp]
+	isUnknown := known == nil || (known.writer == nil && known.Version != e.Snapshot.Version)
 	switch {
 	case e.Snapshot.Stamp.Counter == 0 && len(e.Snapshot.Records) == 0:
 		s.adoptEmptySave(b)
-	case e.Snapshot.Stored && (known == nil || known.writer == nil && known.Version != e.Snapshot.Version):
+	case e.Snapshot.Stored && isUnknown:
 		s.adoptSave(b, e.Snapshot)
 	case known == nil:
 		s.violate("%s holds a ledger of %q that no host wrote", p.Name(), b.key.zone)
@@ -228,8 +229,10 @@ func (e *entry) isChange() bool {
 	if e.parent == nil {
 		return e.Stored
 	}
-	return len(e.Written) > 0 || !slices.Equal(e.Escrows, e.parent.Escrows) || e.Change != e.parent.Change && !e.Stored ||
-		slices.ContainsFunc(e.Arrivals, func(a ledger.Arrival) bool { return e.parent.Arrival(a.ID) == nil })
+	hasOtherEscrows := !slices.Equal(e.Escrows, e.parent.Escrows)
+	hasUnstoredChange := e.Change != e.parent.Change && !e.Stored
+	hasNewArrival := slices.ContainsFunc(e.Arrivals, func(a ledger.Arrival) bool { return e.parent.Arrival(a.ID) == nil })
+	return len(e.Written) > 0 || hasOtherEscrows || hasUnstoredChange || hasNewArrival
 }
 
 // checkLoss is for two confirmed entries, of which neither was built on the other.

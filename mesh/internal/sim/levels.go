@@ -15,7 +15,10 @@ func (p *Peer) Succeed(settings session.Settings) (*session.Session, error) {
 		return nil, err
 	}
 	next.Tap, next.IgnoresNotices, next.OnNextLevel = p.Tap, p.IgnoresNotices, p.OnNextLevel
-	next.line, next.drift, next.unplugged, next.stalled = p.line, p.drift, p.unplugged, p.stalled
+	next.line = p.line
+	next.drift = p.drift
+	next.unplugged = p.unplugged
+	next.stalled = p.stalled
 	for _, other := range s.peers {
 		s.copyRoute([2]*Peer{p, other}, [2]*Peer{next, other})
 		s.copyRoute([2]*Peer{other, p}, [2]*Peer{other, next})

@@ -148,7 +148,8 @@ type heldSend struct {
 // is called with false at the same instant. In between, what the session itself
 // costs can be measured.
 func (p *Peer) Hold(on bool) {
-	if p.holding = on; on {
+	p.holding = on
+	if on {
 		p.held = held{slices.Grow(p.held.bytes[:0], 1<<16), slices.Grow(p.held.sends[:0], 1<<10), state.Never}
 		return
 	}
@@ -187,7 +188,8 @@ func (e *end) sendMotion(datagram []byte, rtt time.Duration) {
 
 // note tells the trace, and any tap, of a message that has arrived.
 func (e *end) note(message []byte) {
-	if e.owner.sim.record(e.owner, message); e.owner.Tap != nil {
+	e.owner.sim.record(e.owner, message)
+	if e.owner.Tap != nil {
 		e.owner.Tap(e.other.owner.ID, message)
 	}
 }
@@ -208,7 +210,8 @@ func (e *end) drain() {
 		return
 	}
 	notify := e.open && e.alive()
-	if e.gone = true; !notify {
+	e.gone = true
+	if !notify {
 		return
 	}
 	if delays, copies := e.transmit(1, sctp.AckCost); copies > 0 {

@@ -25,16 +25,21 @@ func holderOf(r *entity.Record) peer.ID {
 // checkHolder judges a record that p has written over another. Only its holder lets a portable go, for as long as the host hears it.
 func (p *Peer) checkHolder(z zone.Index, before, after *entity.Record, in entity.InputID) {
 	was, is := holderOf(before), holderOf(after)
-	if was == is || before != nil && before.Portable.Hops() != after.Portable.Hops() || before == nil && after.Portable.Hops() > 0 {
+	hasCrossed := after.Portable.Hops() > 0
+	if before != nil {
+		hasCrossed = before.Portable.Hops() != after.Portable.Hops()
+	}
+	if was == is || hasCrossed {
 		return
 	}
 	isSender := func(id peer.ID) bool { return in == entity.InputFrom(id, in.Seq) }
 	holder := p.st.Peers.Get(was)
 	isHeard := holder != nil && !holder.Suspected && holder.IsMember(z) && p.st.Silence(holder) < holderSilence
+	isTakenFromHost := was == p.ID && !is.IsZero()
 	switch {
 	case !is.IsZero() && !isSender(is):
 		p.sim.violate("%s gave %q to a peer who hadn't grabbed it", p.Name(), after.ID)
-	case !isSender(was) && (isHeard || was == p.ID && !is.IsZero()):
+	case !isSender(was) && (isHeard || isTakenFromHost):
 		p.sim.violate("%s took %q from %s, who was still holding it", p.Name(), after.ID, p.sim.byID[was].Name())
 	}
 }

@@ -198,9 +198,11 @@ func (k *socket) deliverAfter(wait time.Duration, news func(*node.Node)) {
 
 func (k *socket) toSignaler(act func()) {
 	s := k.peer.sim
-	if wait := k.trip(&k.up, k.peer.upload); !k.broken {
+	wait := k.trip(&k.up, k.peer.upload)
+	if !k.broken {
 		s.After(wait, func() {
-			if k.heard = s.now; k.directory == s.directory {
+			k.heard = s.now
+			if k.directory == s.directory {
 				act()
 			}
 		})
@@ -277,17 +279,19 @@ func (p *Peer) failed(err error) {
 	if p.Session.Redirect(err) {
 		return
 	}
-	if !p.admitted && !p.Session.IsBetweenLevels() || session.IsRemoval(err) && !p.IgnoresNotices {
+	isFirstTry := !p.admitted && !p.Session.IsBetweenLevels()
+	heedsRemoval := session.IsRemoval(err) && !p.IgnoresNotices
+	if isFirstTry || heedsRemoval {
 		p.Session.Fail(err)
 		return
 	}
 	wait, outage := p.redialer.Next(err, s.random.Float64())
-	if !p.admitted && errors.Is(outage, session.ErrFinal) {
+	if !p.admitted && errors.Is(outage, session.ErrGaveUp) {
 		p.Session.Fail(outage)
 		return
 	}
 	s.After(0, func() { p.deliver(func(n *node.Node) { n.Disconnected(outage) }) })
-	if !errors.Is(outage, session.ErrFinal) {
+	if !errors.Is(outage, session.ErrGaveUp) {
 		s.After(wait, p.connect)
 	}
 }

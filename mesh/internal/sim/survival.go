@@ -52,7 +52,7 @@ func (s *Sim) demandedOf(host *Peer, z zone.Index, h *history, base *commit) (de
 	for c := range h.missedBy(base) {
 		wasOnLesserSide, isExcused := c.excused[host]
 		switch {
-		case c.exempt || s.hasExpired(c) || isExcused && !wasOnLesserSide:
+		case c.exempt, s.hasExpired(c), isExcused && !wasOnLesserSide:
 		// No merge could bring a commit that the base beats. Whoever wrote the base has been judged.
 		case isExcused || base.beats(c) || !s.withinReach(host, z, h, c):
 			if c.excused == nil {

@@ -75,7 +75,7 @@ func (w Writer) Next(base entity.Stamp) entity.Stamp {
 		h = held{counter: base.Counter + 1}
 	}
 	if w.Root == Rooted {
-		// What is written on the save, however doubtful, beats what was written without.
+		// What is written on the save, even provisionally, beats what was written without.
 		h.counter = max(h.counter, rootedFrom)
 		h.inner = max(h.inner, rootedFrom)
 	}

@@ -83,7 +83,7 @@ func carryOn(seed uint64, length time.Duration) (m Metrics, err error) {
 	m.add("grabs_shown_late", float64(watch.lateGrabs)).atMost(0).Baseline = "not in the grabber's own frame"
 	m.add("races_lost", float64(watch.lostRaces))
 	m.add("two_holders", float64(watch.twoHolders)).atMost(0)
-	m.add("crossings", float64(sim.Audit().Journeys)).atLeast(25 * length.Minutes())
+	m.add("crossings", float64(sim.Audit().Crossings)).atLeast(25 * length.Minutes())
 	m.add("jump_max_cm", 100*quantile(watch.jumps, 1)).atMost(25)
 	m.add("jump_p999_cm", 100*quantile(watch.jumps, 0.999))
 	m.add("jump_anywhere_max_cm", 100*watch.longestStep).Baseline = "hand-over or not"

@@ -84,7 +84,8 @@ func (f *field) add(route path) *player {
 		}
 	})
 	f.account = meshtest.Account{}
-	if f.err = err; err == nil {
+	f.err = err
+	if err == nil {
 		p.machine, p.Session = joined, joined.Session
 		f.players = append(f.players, p)
 		f.movers[p.Self().ID] = &p.mover
@@ -95,7 +96,8 @@ func (f *field) add(route path) *player {
 // run lets time pass, and calls each, unless it is nil, every tenth of a second.
 func (f *field) run(ctx context.Context, d time.Duration, each func()) {
 	for end := f.Elapsed() + d; f.Elapsed() < end && f.err == nil; f.err = ctx.Err() {
-		if f.Run(100 * ms); each != nil {
+		f.Run(100 * ms)
+		if each != nil {
 			each()
 		}
 	}

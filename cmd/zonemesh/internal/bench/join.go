@@ -113,7 +113,8 @@ func joinStock(ctx context.Context, c netem.Conditions) (time.Duration, error) {
 		links.Go(func() {
 			s, err := dialStock(c, false)
 			defer s.close()
-			if errs[i] = err; err != nil {
+			errs[i] = err
+			if err != nil {
 				return
 			}
 			links.Go(func() { s.stream(ctx, make([]byte, sampleSize), 100*ms) })

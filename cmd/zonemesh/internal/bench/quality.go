@@ -46,7 +46,8 @@ func (h *histogram) quantile(share float64) float64 {
 	}
 	below := 0
 	for value, n := range h {
-		if below += n; total > 0 && float64(below) >= share*float64(total) {
+		below += n
+		if total > 0 && float64(below) >= share*float64(total) {
 			return float64(value + 1)
 		}
 	}

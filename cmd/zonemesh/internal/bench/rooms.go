@@ -135,8 +135,10 @@ func crowdOf(ctx context.Context, n int) (m Metrics, err error) {
 				if was := paces[pair]; was != 0 && was != l.Interval {
 					changes++
 				}
-				if paces[pair] = l.Interval; i < 8 {
-					if near++; l.Interval == 100*ms {
+				paces[pair] = l.Interval
+				if i < 8 {
+					near++
+					if l.Interval == 100*ms {
 						full++
 					}
 				}

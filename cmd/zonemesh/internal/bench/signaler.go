@@ -58,7 +58,8 @@ func (s *socket) connect(ctx context.Context, url, room string) error {
 		}
 		err = cmp.Or(err, json.Unmarshal(message, &m))
 	}
-	if exchange(nil); m.Challenge == nil { // the bare relay, which gets as much to carry
+	exchange(nil)
+	if m.Challenge == nil { // the bare relay, which gets as much to carry
 		s.ticket = fmt.Appendf(nil, `{"claims":"%s"}`, strings.Repeat("A", 430))
 		return err
 	}
@@ -66,7 +67,8 @@ func (s *socket) connect(ctx context.Context, url, room string) error {
 	exchange(fmt.Appendf(nil, `{"hello":{"version":1,%s,"key":%q,"proof":%q}}`, room, encode(public), encode(proof)))
 	// A zone to itself, so that no news of others comes between the offers.
 	exchange(fmt.Appendf(nil, `{"register":{"zone":%d,"standing":"member","capacity":9}}`, int(s.id[0])<<8|int(s.id[1])))
-	if s.ticket = m.Welcome.Ticket; err == nil && s.ticket == nil {
+	s.ticket = m.Welcome.Ticket
+	if err == nil && s.ticket == nil {
 		err = errors.New("a client was refused")
 	}
 	return err

@@ -50,7 +50,8 @@ func (d *duo) play(ctx context.Context, length time.Duration, observed bool) {
 	defer stop()
 	bot.Run(ctx, func() {
 		for _, m := range d.movers {
-			if m.frame(time.Now()); observed {
+			m.frame(time.Now())
+			if observed {
 				d.mu.Lock()
 				d.observe(m, d.byID, time.Now())
 				d.mu.Unlock()
@@ -198,7 +199,8 @@ func wire(ctx context.Context) (m Metrics, err error) {
 		}
 		m.add(mode.name+"_after_outage_bps", after.bytes).atMost(mode.barAfterOutage)
 		datagrams := m.add(mode.name+"_datagrams_per_s", steady.datagrams)
-		if datagrams.Baseline = fmt.Sprintf("stock pion %.1f", stock.datagrams); mode.name == "turning" {
+		datagrams.Baseline = fmt.Sprintf("stock pion %.1f", stock.datagrams)
+		if mode.name == "turning" {
 			datagrams.atMost(17)
 			m.add("turning_after_outage_datagrams_per_s", after.datagrams).atMost(17)
 		}

@@ -106,7 +106,8 @@ func crossing(ctx context.Context) (m Metrics, err error) {
 	f.seen = func(viewer *player, ev mesh.Event) {
 		if joined, ok := ev.(mesh.PlayerJoined); ok {
 			distance := joined.Pos.Dist(viewer.path(f.Elapsed().Seconds()).Pos)
-			if sightings, closest = sightings+1, min(closest, distance); distance < sight {
+			sightings, closest = sightings+1, min(closest, distance)
+			if distance < sight {
 				popins++
 			}
 		}

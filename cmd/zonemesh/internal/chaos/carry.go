@@ -68,8 +68,8 @@ func Carry(seed uint64, log *slog.Logger) (tally Tally, err error) {
 	err = errors.Join(c.finish(network), c.sim.Err(), errors.Join(c.errs...))
 	audit := c.sim.Audit()
 	c.tally.Peers, c.tally.Simulated, c.tally.Trace = len(c.players), c.sim.Elapsed(), c.sim.Trace()
-	c.tally.Warehouses, c.tally.Journeys = 1, audit.Journeys
-	if audit.Exempt {
+	c.tally.Warehouses, c.tally.Crossings = 1, audit.Crossings
+	if audit.ItemsExempt {
 		c.tally.ExemptWarehouses = 1
 	}
 	return c.tally, err
@@ -161,7 +161,7 @@ func (c *carrying) finish(network netem.Conditions) error {
 		return err
 	}
 	stock, err := c.awaitStocktaking(c.sim, c.running())
-	if err != nil || c.sim.Audit().Exempt {
+	if err != nil || c.sim.Audit().ItemsExempt {
 		return err
 	}
 	return errors.Join(c.checkCounts(stock), c.checkSavedStock(stock))

@@ -44,9 +44,9 @@ type Tally struct {
 	Markets, ExemptMarkets int
 	// Transfers is the parcels that were taken there.
 	Transfers, Duplicated, Destroyed int
-	// Warehouses counts the games with portables, and ExemptWarehouses is as ExemptMarkets. Journeys is the borders that were crossed there.
-	Warehouses, ExemptWarehouses, Grabs, Journeys int
-	Simulated                                     time.Duration
+	// Warehouses counts the games with portables, and ExemptWarehouses is as ExemptMarkets. Crossings is the borders that were crossed there.
+	Warehouses, ExemptWarehouses, Grabs, Crossings int
+	Simulated                                      time.Duration
 	// Trace is that of a single run. A change that only moves code leaves it equal.
 	Trace string
 }
@@ -72,7 +72,7 @@ func (t Tally) Add(u Tally) Tally {
 		Warehouses:       t.Warehouses + u.Warehouses,
 		ExemptWarehouses: t.ExemptWarehouses + u.ExemptWarehouses,
 		Grabs:            t.Grabs + u.Grabs,
-		Journeys:         t.Journeys + u.Journeys,
+		Crossings:        t.Crossings + u.Crossings,
 	}
 }
 
@@ -174,7 +174,8 @@ func Doors(seed uint64, log *slog.Logger) (tally Tally, err error) {
 		r.sim.SetNetwork(netem.Conditions{Latency: network.Latency, Jitter: network.Jitter})
 		err = errors.Join(r.checkFirm(), r.checkQuiet(), r.checkViews(), r.checkSaves())
 	}
-	r.tally.Applied, r.tally.Exempt = r.sim.Survival()
+	audit := r.sim.Audit()
+	r.tally.Applied, r.tally.Exempt = audit.AppliedInputs, audit.ExemptInputs
 	if err == nil {
 		err = errors.Join(r.checkAntiEntropy(), errors.Join(r.errs...))
 	}

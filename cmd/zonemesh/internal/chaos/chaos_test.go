@@ -56,7 +56,7 @@ func TestTheFirstSeedsOfCarry(t *testing.T) {
 		seeds = 2
 	}
 	total := playFirst(t, "carry", seeds)
-	if n := int(seeds); total.Grabs < 3*n || total.Journeys < n || total.ExemptWarehouses > n/2 {
+	if n := int(seeds); total.Grabs < 3*n || total.Crossings < n || total.ExemptWarehouses > n/2 {
 		t.Errorf("%d seeds came to only %+v", seeds, total)
 	}
 }

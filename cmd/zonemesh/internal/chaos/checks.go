@@ -17,12 +17,12 @@ import (
 
 // checkFirm demands that every zone turns firm, once the dead have been given up.
 func (r *run) checkFirm() error {
-	var doubter error
+	var provisional error
 	allFirm := func() bool {
 		for _, p := range r.players {
 			for zone := range p.Zones() {
 				if p.Running() && p.Standing(zone) != mesh.Firm {
-					doubter = fmt.Errorf("%s is still provisional in %s", p.name, zone)
+					provisional = fmt.Errorf("%s is still provisional in %s", p.name, zone)
 					return false
 				}
 			}
@@ -31,7 +31,7 @@ func (r *run) checkFirm() error {
 	}
 	for end := r.sim.Elapsed() + settleLimit; !allFirm(); r.sim.Run(time.Second) {
 		if r.sim.Elapsed() > end {
-			return doubter
+			return provisional
 		}
 	}
 	return r.sim.Settle(settleLimit)

@@ -153,7 +153,8 @@ func (p *player) input(id, class string) {
 	r := p.run
 	// It fails before the peer is admitted, and for loot that has just expired.
 	if _, err := p.Input(id, pick(r, inputs[class]...), nil); err == nil {
-		if r.tally.Inputs++; r.counters[id] != nil {
+		r.tally.Inputs++
+		if r.counters[id] != nil {
 			r.counters[id].sent++
 		}
 	}

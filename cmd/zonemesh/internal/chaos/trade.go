@@ -91,7 +91,7 @@ func (m Market) Play(log *slog.Logger) (tally Tally, err error) {
 	t.tally.Peers, t.tally.Simulated, t.tally.Trace = len(t.players), t.sim.Elapsed(), t.sim.Trace()
 	t.tally.Markets, t.tally.Transfers = 1, audit.Transfers
 	t.tally.Duplicated, t.tally.Destroyed = audit.Duplicated, audit.Destroyed
-	if audit.Exempt {
+	if audit.ItemsExempt {
 		t.tally.ExemptMarkets = 1
 	}
 	return t.tally, err
@@ -204,7 +204,7 @@ func (t *trading) finish() error {
 	errs = append(errs, t.sim.Settle(settleLimit))
 	t.sim.Run(entity.InputLife) // for the timers and outputs that had no host
 	census, err := t.awaitCensus(t.sim, t.sessions())
-	if err = errors.Join(append(errs, err)...); err != nil || t.Keeping == Unsaved || t.sim.Audit().Exempt {
+	if err = errors.Join(append(errs, err)...); err != nil || t.Keeping == Unsaved || t.sim.Audit().ItemsExempt {
 		return err
 	}
 	return t.checkSave(census)
@@ -232,7 +232,7 @@ func (t *trading) awaitCensus(sim *meshtest.Sim, sessions []*mesh.Session) (mark
 		}
 		census, err := t.census(sessions)
 		switch {
-		case err == nil || sim.Audit().Exempt:
+		case err == nil || sim.Audit().ItemsExempt:
 			return census, nil
 		case sim.Elapsed() > end:
 			return nil, err

@@ -73,7 +73,7 @@ func play() error {
 			}
 		}
 		trader.Others = []string{s.Self().Player}
-		for member := range s.Members(s.Own().Zone) {
+		for member := range s.Members(s.OwnEntity().Zone) {
 			trader.Others = append(trader.Others, member.Player)
 		}
 		if rand.IntN(100) == 0 {

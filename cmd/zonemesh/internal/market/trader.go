@@ -17,7 +17,7 @@ type Trader struct {
 
 // Act sends one input, and returns its number. That is zero if there was nothing to do.
 func (t Trader) Act(s *mesh.Session) (mesh.InputID, error) {
-	own := s.Own()
+	own := s.OwnEntity()
 	near := slices.DeleteFunc(slices.Collect(s.Entities()), func(e mesh.Entity) bool {
 		return entity.IsOfPlayer(e.ID) || !e.Synced
 	})

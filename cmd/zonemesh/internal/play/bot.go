@@ -54,7 +54,7 @@ func (g Game) runBot(ctx context.Context, std cli.IO, args []string) error {
 	f.BoolVar(&room.cfg.NoHost, "no-host", false, "start unwilling to host")
 	f.BoolVar(&room.cfg.Spectator, "spectator", false, "have no avatar")
 	f.StringVar(&room.cfg.GuestKeyFile, "identity", "", "be the guest whose key is in this `FILE`, which is made if it is missing")
-	f.BoolVar(&room.cfg.Quick, "quick", false, "join the fullest public room that has the tags and a place, or make one")
+	f.BoolVar(&room.cfg.QuickMatch, "quick", false, "join the fullest public room that has the tags and a place, or make one")
 	f.StringVar(&room.cfg.Party.Key, "party", "", "with --quick: be placed with the others who give this `KEY`")
 	f.IntVar(&room.cfg.Party.Size, "party-size", 0, "how many, `N`, the party is")
 	watchAll := f.Bool("watch-all", false, "be a member of every zone, as a keeper must to save them all")
@@ -65,7 +65,7 @@ func (g Game) runBot(ctx context.Context, std cli.IO, args []string) error {
 	if err := f.Parse(std, args, 0, "signaler", "name"); err != nil {
 		return err
 	}
-	switch isQuick := room.cfg.Quick; {
+	switch isQuick := room.cfg.QuickMatch; {
 	case !isQuick && !f.Changed("room"):
 		return f.Misuse("--room is required, or else --quick")
 	case isQuick && f.Changed("room"):
@@ -219,7 +219,8 @@ func (p *puppet) watch() error {
 }
 
 func (p *puppet) next() (line string, ok bool) {
-	if line, p.held = p.held, ""; line != "" {
+	line, p.held = p.held, ""
+	if line != "" {
 		return line, true
 	}
 	select {
@@ -242,7 +243,8 @@ func (p *puppet) obey(line string) error {
 		if err != nil {
 			return err
 		}
-		if p.acted = true; command == "goto" {
+		p.acted = true
+		if command == "goto" {
 			p.body.GoTo(to)
 		} else {
 			p.body.Warp(to)
@@ -350,7 +352,8 @@ func parsePosition(text string) (motion.Vec, error) {
 	if numbers := strings.Fields(strings.ReplaceAll(text, ",", " ")); len(numbers) == 2 {
 		x, errX := strconv.ParseFloat(numbers[0], 64)
 		y, errY := strconv.ParseFloat(numbers[1], 64)
-		if p := (motion.Vec{X: x, Y: y}); errX == nil && errY == nil {
+		p := (motion.Vec{X: x, Y: y})
+		if errX == nil && errY == nil {
 			return p, motion.State{Pos: p}.Validate()
 		}
 	}

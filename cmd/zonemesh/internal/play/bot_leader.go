@@ -45,7 +45,7 @@ func (p *puppet) lead(command, rest string) error {
 	case command == "ban":
 		return s.Ban(who, "")
 	}
-	return s.HandOver(who.ID)
+	return s.SetLeader(who)
 }
 
 func (p *puppet) tag(text string) error {
@@ -73,7 +73,7 @@ func (p *puppet) unban(name string) error {
 	if err != nil {
 		return err
 	}
-	return p.session.Unban(who.Player)
+	return p.session.Unban(mesh.Ban{Player: who.Player})
 }
 
 // pick returns the one player whom a name, a player's ID or a peer's ID stands for. Anyone can take any name.

@@ -121,7 +121,8 @@ func describe(ev mesh.Event) (line eventLine, text string) {
 		return line, fmt.Sprintf("%q is gone: %s", ev.Name, ev.Reason)
 	case mesh.HostChanged:
 		line = about("host", ev.Host)
-		if line.Zone = ev.Zone; ev.Host.ID.IsZero() {
+		line.Zone = ev.Zone
+		if ev.Host.ID.IsZero() {
 			return line, "nobody hosts " + ev.Zone
 		}
 		return line, fmt.Sprintf("%q hosts %s", ev.Host.Name, ev.Zone)

@@ -69,7 +69,7 @@ func (r *roomFlags) chooseWorld(cfg *mesh.Config) (err error) {
 	case r.game.Generate != nil:
 		cfg.Generate = r.game.Generate
 		// Without a set-up there is nothing to make a room from.
-		cfg.JoinOnly = cfg.JoinOnly || !r.flags.Changed("setup") && !cfg.Quick
+		cfg.JoinOnly = cfg.JoinOnly || !r.flags.Changed("setup") && !cfg.QuickMatch
 	case r.game.World != nil:
 		cfg.World = r.game.World
 	default:

@@ -44,7 +44,8 @@ func (g Game) runSwarm(ctx context.Context, std cli.IO, args []string) error {
 	}
 	// The last of them are past their final statement, but may not have been reaped.
 	for range 100 {
-		if report.GoroutinesLeft = max(runtime.NumGoroutine()-idle, 0); report.GoroutinesLeft > 0 {
+		report.GoroutinesLeft = max(runtime.NumGoroutine()-idle, 0)
+		if report.GoroutinesLeft > 0 {
 			time.Sleep(10 * time.Millisecond)
 		}
 	}
@@ -81,7 +82,8 @@ func (s *swarm) frame() {
 			}
 		}
 		for p := range b.Players() {
-			if s.tally.shown++; p.Held {
+			s.tally.shown++
+			if p.Held {
 				s.tally.held++
 			}
 		}

@@ -62,7 +62,8 @@ func (s *swarm) measure(ctx context.Context, std cli.IO, duration time.Duration)
 		case <-time.After(time.Until(began.Add(duration / steps * time.Duration(step)))):
 		case <-ctx.Done():
 		}
-		if bar.Step(); step%(steps/checkpoints) == 0 {
+		bar.Step()
+		if step%(steps/checkpoints) == 0 {
 			var memory runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&memory)
@@ -94,7 +95,8 @@ func (s *swarm) pairs() (sharing, linked int) {
 			if !slices.ContainsFunc(zones[i], func(z string) bool { return slices.Contains(zones[j], z) }) {
 				continue
 			}
-			if sharing++; links[[2]peer.ID{a.Self().ID, b.Self().ID}] && links[[2]peer.ID{b.Self().ID, a.Self().ID}] {
+			sharing++
+			if links[[2]peer.ID{a.Self().ID, b.Self().ID}] && links[[2]peer.ID{b.Self().ID, a.Self().ID}] {
 				linked++
 			}
 		}

@@ -141,7 +141,9 @@ func (b *Budget) reviewStrain() {
 	} else if b.tooThinSince == 0 {
 		b.tooThinSince = now
 	}
-	if isTooThin && now >= b.tooThinSince+strainedAfter || u.Strained && u.IsLineLimited {
+	becomesStrained := isTooThin && now >= b.tooThinSince+strainedAfter
+	staysStrained := u.Strained && u.IsLineLimited
+	if becomesStrained || staysStrained {
 		b.strainedUntil = now + strainedFor
 	}
 	if strained := now < b.strainedUntil; strained != u.Strained {

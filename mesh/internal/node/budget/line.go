@@ -75,8 +75,10 @@ func (l *line) judge(now, elapsed time.Duration, u *state.Upload, p *panel) {
 	counted := p.loss(maxLoss)
 	isLossy := counted.exceeds(l.lossThreshold())
 	isCounted := isLossy || counted.sent >= enoughSent
-	isFull := isTimed && queueing > maxQueueing || isLossy
-	isClean := isTimed && queueing <= maxQueueing && (counted.share() <= l.lossThreshold() || isCounted && !isLossy)
+	isQueueing := isTimed && queueing > maxQueueing
+	isFull := isQueueing || isLossy
+	isLossTolerable := counted.share() <= l.lossThreshold() || (isCounted && !isLossy)
+	isClean := isTimed && !isQueueing && isLossTolerable
 	v := verdict{queueing: queueing, count: counted}
 	switch {
 	case isFull && (u.Total() > leastLine || l.episode != nil):
@@ -143,9 +145,10 @@ func (l *line) cut(now time.Duration, u *state.Upload, p *panel, v verdict) {
 	// A radio loses and a longer path delays, but it takes a full buffer to do both.
 	isOverflowing := v.queueing > maxQueueing && v.exceeds(l.lossThreshold())
 	hasSentLess := rate < e.delivered*9/10
+	cannotSendLess := e.cuts >= 2 && !hasSentLess && v.queueing > maxQueueing
 	switch {
 	case e.cuts == 0:
-	case isBetter || isOverflowing || e.cuts >= 2 && !hasSentLess && v.queueing > maxQueueing:
+	case isBetter || isOverflowing || cannotSendLess:
 		e.vain, l.isProven = 0, true
 	case (hasSentLess || e.cuts >= 4) && !isGrowing:
 		e.vain++

@@ -142,6 +142,7 @@ func (c *Confirm) shared(z zone.Index) *state.Replica {
 func (c *Confirm) Review() {
 	st := c.st
 	c.roomHasStore = c.roomHasStore || st.StoreRoot() == stamps.Rooted || st.Signaler.Claims.OwnerSaves || len(st.Keepers()) > 0
+	c.reviewSave()
 	for _, z := range c.zones.Values() {
 		z.LedgerNeedsStore = c.roomHasStore || st.IsPrivate(z.Index) || z.log().Tip().Stored || st.World.Zone(z.Index).Signed
 		c.reviewFellows(z)

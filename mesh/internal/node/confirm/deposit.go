@@ -6,6 +6,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/internal/backoff"
+	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
@@ -59,6 +60,16 @@ func (c *Confirm) keeper(z *visit) peer.ID {
 		return peer.ID{}
 	}
 	return slices.MinFunc(keepers, compareKeepers).ID
+}
+
+// reviewSave notes whether the room has a save that nobody present can write. Without the signaler, the last answer stands.
+func (c *Confirm) reviewSave() {
+	st := c.st
+	if !st.Listing(signaling.KeepersZone).Live {
+		return
+	}
+	hasKeeper := st.StoreRoot() == stamps.Rooted || len(st.Keepers()) > 0
+	st.Store.IsSaveAway = c.roomHasStore && !hasKeeper && state.HasLedgers(st.World)
 }
 
 func compareKeepers(a, b peer.Info) int {
@@ -152,7 +163,9 @@ func (c *Confirm) deposited(from peer.ID, m *wire.Deposited) {
 	case wire.Conflict:
 		c.resolveConflict(z, m.Found)
 	case wire.ReadOnly:
-		c.isReadOnly = c.isReadOnly || from == c.st.Self.ID && !c.st.IsKeeper() && !c.st.IsPrivate(z.Index)
+		if isOwnStoreAsGuest := from == c.st.Self.ID && !c.st.IsKeeper() && !c.st.IsPrivate(z.Index); isOwnStoreAsGuest {
+			c.isReadOnly = true
+		}
 		c.noteFailure(d, m.Reason)
 	case wire.Failed:
 		c.noteFailure(d, m.Reason)

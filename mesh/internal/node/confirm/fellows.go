@@ -69,8 +69,9 @@ func (c *Confirm) reviewFellows(z *visit) {
 			}
 		}
 	}
+	isFollower := z.Host != c.st.Self.ID && z.hasFollowed
 	for _, id := range z.log().Tip().Voters {
-		if id != c.st.Self.ID && (z.Host != c.st.Self.ID && z.hasFollowed || c.isHeardOrListed(z, id)) {
+		if id != c.st.Self.ID && (isFollower || c.isHeardOrListed(z, id)) {
 			meet(id)
 		}
 	}

@@ -80,7 +80,9 @@ func (c *Confirm) accept(host *state.Peer, m *wire.Propose) {
 	}
 	log := held.Ledger
 	depth, hasBase := log.Depth(m.Base)
-	if !hasBase || !m.First && (log.Accepted != m.Ballot || depth != len(log.Tail)) {
+	extendsTail := log.Accepted == m.Ballot && depth == len(log.Tail)
+	isInStep := hasBase && (m.First || extendsTail)
+	if !isInStep {
 		c.vote(host, held, wire.IsOutOfStep)
 		return
 	}

@@ -110,7 +110,7 @@ func (c *Confirm) lead(z *visit) {
 func (c *Confirm) hindrance(z *visit) string {
 	lacksMajority := func(s *ledger.Snapshot) bool { return !s.Stored && !c.isQuorum(z, s.Voters, c.isInTouch) }
 	switch log := z.log(); {
-	case lacksMajority(log.Confirmed) || lacksMajority(log.Tip()) || z.LedgerNeedsStore && !z.mayDeposit():
+	case lacksMajority(log.Confirmed), lacksMajority(log.Tip()), z.LedgerNeedsStore && !z.mayDeposit():
 		return "the host can't reach a majority of the zone"
 	case z.LedgerNeedsStore:
 		return c.storeHindrance(z)
@@ -190,7 +190,8 @@ func (c *Confirm) feed(z *visit) {
 		}
 		isFirst := c.mayAsk(z, p, f)
 		hasNews := f.sent != log.Tip().Version || f.told != log.Confirmed.Version
-		if isFirst || f.isAsked && hasNews && !c.isBusy(p) {
+		isUpdateDue := f.isAsked && hasNews && !c.isBusy(p)
+		if isFirst || isUpdateDue {
 			c.propose(z, p, f, isFirst)
 		}
 	}

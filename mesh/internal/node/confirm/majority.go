@@ -188,7 +188,9 @@ func (c *Confirm) presentVoters(z *visit) []peer.ID {
 	voters := []peer.ID{c.st.Self.ID}
 	for _, p := range c.st.Members(z.Index) {
 		f := z.term.followers.Get(p.ID)
-		if slices.Contains(current, p.ID) && !p.Suspected || f != nil && f.hasAnswered && slices.Contains(z.Supporters, p) {
+		staysVoter := slices.Contains(current, p.ID) && !p.Suspected
+		hasCaughtUp := f != nil && f.hasAnswered && slices.Contains(z.Supporters, p)
+		if staysVoter || hasCaughtUp {
 			voters = append(voters, p.ID)
 		}
 	}

@@ -73,7 +73,13 @@ func (es *Escrows) mayDepart(z *depot, departure state.Departure) bool {
 		return !hasEscrow && (isCurrent || z.Replica.HasYetToLeave(record))
 	}
 	isSending := func(o entity.Output) bool { return o.Target != id && o.Due <= st.Now.Room }
-	return !hasEscrow && !z.Replica.IsInTransit(id) && (record == nil || !record.Gone && !slices.ContainsFunc(record.Pending, isSending))
+	if hasEscrow || z.Replica.IsInTransit(id) {
+		return false
+	}
+	if record == nil {
+		return true
+	}
+	return !record.Gone && !slices.ContainsFunc(record.Pending, isSending)
 }
 
 // depart also repeats a journey whose target has lost its state. One that hasn't will know the stub for old.
@@ -139,7 +145,9 @@ var errUnwelcome = errors.New("the zone can't have that entity")
 // admit adds a traveller to a draft, unless the zone has had it since.
 func (es *Escrows) admit(z *depot, d *ledger.Draft, o offer) error {
 	here := es.st.World.Zone(z.Index)
-	if !o.Traveller.Portable.HasLeft() || o.Traveller.Portable.Onward != here.Name || here.Dedicated && es.st.Info(o.from).Role != peer.Dedicated {
+	isBoundHere := o.Traveller.Portable.HasLeft() && o.Traveller.Portable.Onward == here.Name
+	isFromTrustedHost := !here.Dedicated || es.st.Info(o.from).Role == peer.Dedicated
+	if !isBoundHere || !isFromTrustedHost {
 		return errUnwelcome
 	}
 	r := revived(o.Traveller)

@@ -55,7 +55,11 @@ func (es *Escrows) need(z zone.Index) {
 func (es *Escrows) stayForParcels(z *depot) {
 	needsThisNode := func(e ledger.Escrow) bool {
 		to := es.destination(e)
-		return to != zone.None && (z.Hosting || es.st.IsPrivate(to) && e.Target == es.st.OwnEntity())
+		if to == zone.None {
+			return false
+		}
+		isForOwnPlayer := es.st.IsPrivate(to) && e.Target == es.st.OwnEntity()
+		return z.Hosting || isForOwnPlayer
 	}
 	if es.st.Now.Local < z.movedAt+stayFor && slices.ContainsFunc(z.Replica.Ledger.Tip().Escrows, needsThisNode) {
 		es.need(z.Index)

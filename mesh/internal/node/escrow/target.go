@@ -56,8 +56,11 @@ func (o offer) isUndecidable(h *ledger.Head) bool { return o.MadeAt <= h.Horizon
 
 // verdictOn returns the answer that a ledger has for an offer, or zero.
 func verdictOn(o offer, log *ledger.Log) wire.VerdictKind {
-	switch arrival := log.Confirmed.Arrival(o.ID); {
-	case o.Release && (arrival == nil && log.Tip().Arrival(o.ID) == nil || arrival != nil && arrival.IsReleased()):
+	arrival := log.Confirmed.Arrival(o.ID)
+	isUnknown := arrival == nil && log.Tip().Arrival(o.ID) == nil
+	isReleased := arrival != nil && arrival.IsReleased()
+	switch {
+	case o.Release && (isUnknown || isReleased):
 		return wire.ParcelReleased
 	case o.Release:
 		return 0

@@ -175,7 +175,8 @@ func (h *Holding) zoneAt(it *item, pos motion.Vec) zone.Index {
 	w := h.st.World
 	area := w.Zone(it.Zone).Area
 	outside := area.Distance(pos) / w.UnitsPerMetre()
-	if area.IsZero() || outside > borderSlack || outside > stillDistance && it.isAtRest(h.st.Now.Local) && it.Holder.IsZero() {
+	liesOutside := outside > stillDistance && it.isAtRest(h.st.Now.Local) && it.Holder.IsZero()
+	if area.IsZero() || outside > borderSlack || liesOutside {
 		return w.Locate(pos)
 	}
 	return it.Zone

@@ -38,8 +38,8 @@ type Inputs struct {
 	lastSeq   uint32 // numbers the game's inputs
 	lastRun   uint32
 	applied   []*request // those that may yet need a replay, oldest first
-	// doubtedAt is when the node last had cause to think that what was applied won't last.
-	doubtedAt time.Duration
+	// atRiskAt is when the node last had cause to think that what was applied won't last.
+	atRiskAt time.Duration
 }
 
 // New returns that of a node that has sent nothing.
@@ -118,7 +118,7 @@ func (in *Inputs) Handle(e state.Event) {
 	case state.LedgerConfirmed:
 		in.endConfirmed(e)
 	case state.Demoted:
-		in.doubtedAt = in.st.Now.Local
+		in.atRiskAt = in.st.Now.Local
 	case state.Probe:
 		in.probe(e.Zone)
 	case state.SendOutput:

@@ -88,7 +88,7 @@ func (in *Inputs) Review() {
 	if in.st.Closing {
 		in.giveUpWhatCantBeDelivered()
 	}
-	in.noteDoubt()
+	in.noteRisk()
 	in.reviewFollowing()
 	in.st.HasReplays = in.following.hasReplays()
 	for _, q := range in.queues.Values() {
@@ -180,7 +180,7 @@ func (in *Inputs) send(q *queue) {
 		}
 		q.endRun()
 		q.host = host
-		in.replayDoubtful(q)
+		in.replayProvisional(q)
 	}
 	if q.host.IsZero() || !in.st.Reached(q.retryAt, "inputs: retry") {
 		return

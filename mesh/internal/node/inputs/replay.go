@@ -41,21 +41,21 @@ func (in *Inputs) replayMissing(winner *entity.Record) {
 	})
 }
 
-func (in *Inputs) noteDoubt() {
+func (in *Inputs) noteRisk() {
 	isProvisional := func(z *state.Zone) bool { return !in.st.IsFirm(z) }
 	if slices.ContainsFunc(in.st.Zones.Values(), isProvisional) {
-		in.doubtedAt = in.st.Now.Local
+		in.atRiskAt = in.st.Now.Local
 	}
 }
 
-// replayDoubtful has a new host offered what an earlier one applied in doubt. To wait for
+// replayProvisional has a new host offered what an earlier one applied provisionally. To wait for
 // the rollback would be too late: by then a newer input may have run, and shut these out.
-func (in *Inputs) replayDoubtful(q *queue) {
+func (in *Inputs) replayProvisional(q *queue) {
 	if q.host.IsZero() {
 		return
 	}
 	in.replay(func(r *request) bool {
-		return r.Zone == q.zone && r.appliedBy != q.host && r.appliedAt <= in.doubtedAt
+		return r.Zone == q.zone && r.appliedBy != q.host && r.appliedAt <= in.atRiskAt
 	})
 }
 

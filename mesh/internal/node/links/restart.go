@@ -44,14 +44,16 @@ func (ls *Links) askForRestart(p *pair) {
 
 // restart takes an ask, offer or answer of a round above zero.
 func (ls *Links) restart(p *pair, r *signaling.Relay) {
-	switch next := r.Round == p.round+1 && !p.unanswered; {
+	isNextRound := r.Round == p.round+1 && !p.unanswered
+	isAskedWithCause := r.Kind == signaling.Ask && ls.st.Silence(p.peer) >= restartSilence
+	switch {
 	case p.stage != open || r.Attempt != p.attempt:
 	case r.Kind == signaling.Answer && r.Round == p.round && p.unanswered:
 		p.unanswered = false
 		ls.driver.Complete(p.link, r.Body)
-	case next && ls.st.Now.Local-p.restartedAt < restartSilence:
+	case isNextRound && ls.st.Now.Local-p.restartedAt < restartSilence:
 		ls.st.Drop(stats.Flood)
-	case next && (r.Kind == signaling.Offer || r.Kind == signaling.Ask && ls.st.Silence(p.peer) >= restartSilence):
+	case isNextRound && (r.Kind == signaling.Offer || isAskedWithCause):
 		p.restarts = restarts{round: r.Round, restartedAt: ls.st.Now.Local, unanswered: r.Kind == signaling.Ask}
 		p.trickled = 0
 		ls.restarted++

@@ -45,7 +45,8 @@ func (ls *Links) relay(p *pair, step signaling.Relay) {
 // relayed takes a step of a link's set-up from the neighbour who carried it, or
 // with the zero ID from the signaler.
 func (ls *Links) relayed(r *signaling.Relay, via peer.ID) {
-	if r.To != ls.st.Self.ID || r.Check() != nil || r.Kind.OfTunnel() && via.IsZero() {
+	isTunnelWithoutCarrier := r.Kind.OfTunnel() && via.IsZero()
+	if r.To != ls.st.Self.ID || r.Check() != nil || isTunnelWithoutCarrier {
 		ls.st.Drop(stats.Malformed)
 		return
 	}

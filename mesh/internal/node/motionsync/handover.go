@@ -56,8 +56,10 @@ func (s *Sync) follow(m *mover, as standing) {
 	hasStayedHere := wasDriven && m.driven
 	hasReturned := as.granted.Turn != wasGranted.Turn && !hasStayedHere
 	hasRecordMoved := p.State().Place != m.recorded.Place
-	isRecordRight := p.State().Authority.IsZero() && (hasReturned || m.isRecordNews || m.isAsRecorded && hasRecordMoved)
-	if as.assumed == as.granted && (isRecordRight || !wasDriven && s.isOutdated(m, p)) {
+	followsRecord := m.isAsRecorded && hasRecordMoved
+	isRecordRight := p.State().Authority.IsZero() && (hasReturned || m.isRecordNews || followsRecord)
+	isSampleOutdated := !wasDriven && s.isOutdated(m, p)
+	if as.assumed == as.granted && (isRecordRight || isSampleOutdated) {
 		s.adoptRecord(m, p)
 	} else if hasRecordMoved {
 		m.isAsRecorded = false
@@ -68,7 +70,9 @@ func (s *Sync) follow(m *mover, as standing) {
 // isOutdated reports whether a portable's record knows better than its last sample.
 func (s *Sync) isOutdated(m *mover, p *state.Portable) bool {
 	record, age := p.State(), s.st.Now.Local-m.heardAt
-	if isCarried := m.Parent == sampling.Avatar && m.trackedFrom == p.Holder; isCarried || age < sampleLife || m.isAsRecorded && record.Place == m.recorded.Place {
+	isCarried := m.Parent == sampling.Avatar && m.trackedFrom == p.Holder
+	isAtRecordedPlace := m.isAsRecorded && record.Place == m.recorded.Place
+	if isCarried || age < sampleLife || isAtRecordedPlace {
 		return false
 	}
 	// A far one that is sampled slowly is better extrapolated than put at a checkpoint.

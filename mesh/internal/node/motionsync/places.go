@@ -62,7 +62,11 @@ func (s *Sync) appendEntitySample(frames []byte, at address, subject *sampling.S
 
 func (s *Sync) receivePlaces(from *state.Peer, m *wire.Places) {
 	z := s.st.Zones.Get(m.Zone)
-	if z == nil || !m.IsFinal && (z.Synced || !s.st.Trusts(z, from.Info)) {
+	if z == nil {
+		return
+	}
+	isNeededForSync := !z.Synced && s.st.Trusts(z, from.Info)
+	if !m.IsFinal && !isNeededForSync {
 		return
 	}
 	var ahead prefix
@@ -153,7 +157,8 @@ func (s *Sync) sendFinal(m *mover) {
 
 func (s *Sync) takeFinal(r received) {
 	for _, m := range s.movers.Values() {
-		isItsSubject := m.key == r.key && (r.key != 0 || m.zone == zone.Index(r.Zone) && m.tag == r.Tag)
+		hasItsTag := m.zone == zone.Index(r.Zone) && m.tag == r.Tag
+		isItsSubject := m.key == r.key && (r.key != 0 || hasItsTag)
 		if isItsSubject && m.trackedFrom == r.from.ID && !m.driven {
 			s.track(m, &r)
 			m.endsAt, m.hasFinal = r.Time, true

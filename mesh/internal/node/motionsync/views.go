@@ -253,7 +253,8 @@ func (s *Sync) addMovers(out *outgoing) {
 	now, f := s.st.Now.Local, out.flow
 	room := min(f.meter.Available(f.allowance, now)/sampleCost, maxAtOnce)
 	isInGap := out.isEmpty() && now-f.moversAt < f.gap*9/10
-	if room <= 0 || isInGap && now >= s.urgentUntil || s.burst.Available(s.burstRate(), now) <= 0 {
+	mustWait := isInGap && now >= s.urgentUntil
+	if room <= 0 || mustWait || s.burst.Available(s.burstRate(), now) <= 0 {
 		return
 	}
 	due := s.due[:0]

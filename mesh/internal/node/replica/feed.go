@@ -104,8 +104,9 @@ func oneIn(gap time.Duration) (rate quota.Rate, cost int) {
 func (r *Replicas) isDue(f *feed) bool {
 	now, gap := r.st.Now.Local, r.st.Upload.CommitGap()
 	rate, cost := oneIn(gap)
+	mayAnswerFetch := f.fetched && f.to.Backlog < fetchBacklog
 	switch {
-	case r.areResultsDue(f) || r.st.Closing || f.fetched && f.to.Backlog < fetchBacklog:
+	case r.areResultsDue(f) || r.st.Closing || mayAnswerFetch:
 		f.pace.Take(rate, now, cost)
 		return true
 	case len(f.results) > 0:

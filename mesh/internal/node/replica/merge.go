@@ -31,7 +31,13 @@ func (r *Replicas) mergeAll(j *joined, from peer.Info, records []*entity.Record,
 	evidence := r.st.Evidence(r.st.Peers.Get(from.ID), j.Index, seals)
 	var news []*entity.Record
 	for _, rec := range records {
-		if !r.isValid(j, rec) || r.isKept(j) && !j.isSaved(rec) || !j.isTwin(rec) && !r.isNews(j, rec) {
+		if !r.isValid(j, rec) {
+			continue
+		}
+		if r.isKept(j) && !j.isSaved(rec) {
+			continue // a keeper holds only what it saves
+		}
+		if !j.isTwin(rec) && !r.isNews(j, rec) {
 			continue
 		}
 		seal := evidence.SealOf(rec)

@@ -137,9 +137,9 @@ func (r *Replicas) runOutput(j *joined, o dueOutput) {
 	switch {
 	case j.exports[o.ID] == ended:
 		delete(j.exports, o.ID)
-	case target == zone.None || isExpired || r.st.IsPrivate(target) && target != j.Index || !r.st.MayEnter(j.Index, target):
+	case isExpired || !r.mayReach(j, target):
 		r.st.Drop(stats.Output)
-	case target == j.Index && (o.isTimer() || !j.isConfirmed(o.Target) && !j.Replica.IsInTransit(o.Target)):
+	case target == j.Index && (o.isTimer() || j.takesOutputsAtOnce(o.Target)):
 		if foundNoRoom := r.deliver(j, o.Target, in); foundNoRoom && r.waitForRoom(j, o.ID, o.Target) {
 			return
 		}
@@ -187,4 +187,20 @@ func (r *Replicas) settle(j *joined, o dueOutput) {
 	if !o.isTimer() {
 		r.st.ReviewNow() // the zone may no longer be needed
 	}
+}
+
+// mayReach reports whether a zone's outputs can go to another, or to itself.
+func (r *Replicas) mayReach(j *joined, target zone.Index) bool {
+	if target == zone.None {
+		return false
+	}
+	if r.st.IsPrivate(target) && target != j.Index {
+		return false
+	}
+	return r.st.MayEnter(j.Index, target)
+}
+
+// takesOutputsAtOnce reports whether an output to an entity of the zone needn't wait for a ledger.
+func (j *joined) takesOutputsAtOnce(id string) bool {
+	return !j.isConfirmed(id) && !j.Replica.IsInTransit(id)
 }

@@ -36,7 +36,7 @@ type joined struct {
 	// restampedAs is how the node stood when it last looked for stamps to raise,
 	// unless one has come since.
 	restampedAs *stamps.Writer
-	doubtful    doubtful
+	atRisk      atRisk
 	// setAside is the part of the last load that waits; see mustSetAside.
 	setAside []*entity.Record
 }
@@ -144,7 +144,7 @@ func (r *Replicas) Review() {
 	for _, j := range r.zones.Values() {
 		r.expire(j)
 		r.restoreSetAside(j)
-		j.doubtful.review(j.Zone, r.st.Now)
+		j.atRisk.review(j.Zone, r.st.Now)
 		if j.Host == r.st.Self.ID {
 			r.takeOver(j)
 		} else {

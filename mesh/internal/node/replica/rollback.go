@@ -11,11 +11,11 @@ import (
 
 // A record doesn't list its ancestors, so that it was rolled back has to be
 // inferred when another replaces it. For 30 s its receipts tell exactly. After
-// that, a record counts as rolled back if it was in doubt, and what it shows is
+// that, a record counts as rolled back if it was provisional, and what it shows is
 // replaced without first having been restamped.
 
-// doubtful is which of a zone's firm records may have reached no majority.
-type doubtful struct {
+// atRisk is which of a zone's firm records may have reached no majority.
+type atRisk struct {
 	wasFirm bool
 	// They are those with a receipt from after this room time, if it isn't zero.
 	since time.Duration
@@ -23,7 +23,7 @@ type doubtful struct {
 	leaseAt time.Duration
 }
 
-func (d *doubtful) review(z *state.Zone, now state.Time) {
+func (d *atRisk) review(z *state.Zone, now state.Time) {
 	switch {
 	case z.Firm:
 		d.since = 0
@@ -36,8 +36,8 @@ func (d *doubtful) review(z *state.Zone, now state.Time) {
 	d.wasFirm = z.Firm
 }
 
-func (j *joined) isInDoubt(rec *entity.Record) bool {
-	isUnconfirmed := func(c entity.Receipt) bool { return j.doubtful.since != 0 && c.At >= j.doubtful.since }
+func (j *joined) isAtRisk(rec *entity.Record) bool {
+	isUnconfirmed := func(c entity.Receipt) bool { return j.atRisk.since != 0 && c.At >= j.atRisk.since }
 	return stamps.IsProvisional(rec.Stamp) || slices.ContainsFunc(rec.Receipts, isUnconfirmed)
 }
 
@@ -60,7 +60,7 @@ func (r *Replicas) rollsBack(j *joined, held, next *entity.Record) bool {
 		return false
 	}
 	yieldsToSave := !stamps.IsRooted(held.Stamp) && stamps.IsRooted(next.Stamp)
-	return yieldsToSave || j.isInDoubt(held)
+	return yieldsToSave || j.isAtRisk(held)
 }
 
 func remembers(rec *entity.Record, c entity.Receipt) bool {

@@ -1,7 +1,7 @@
 // Package standing decides, for each zone, whether this node can be sure that
 // nobody is playing on without it, and whether it has seen the save. Everyone
 // plays on either way. The answers only set the stamps of what it commits, so that
-// what is written in doubt loses; see package stamps.
+// what is written provisionally loses; see package stamps.
 //
 // A zone is firm while a majority of its fellows is in touch, or while its host
 // says that it has one. Once provisional, it takes more to turn firm: every
@@ -46,7 +46,7 @@ type standing struct {
 	fellows ordered.Map[peer.ID, *fellow]
 	// needsListing says that there may be fellows whom only the directory can name.
 	needsListing bool
-	// reloaded says that the stores have been asked since the last doubt.
+	// reloaded says that the stores have been asked since the zone was last provisional.
 	reloaded    bool
 	tie         *tie
 	witness     witness
@@ -271,11 +271,11 @@ func (s *Standing) strangersDueAt(z *standing) (due time.Duration) {
 		if f.heardAt != 0 || !s.st.Responsive(f.id) {
 			continue
 		}
-		patience := state.SyncTimeout
+		timeout := state.SyncTimeout
 		if s.st.Linking[f.id] {
-			patience += contestTimeout // it is known to be there
+			timeout += contestTimeout // it is known to be there
 		}
-		due = max(due, min(f.missingSince, z.contestedAt+contestTimeout)+patience)
+		due = max(due, min(f.missingSince, z.contestedAt+contestTimeout)+timeout)
 	}
 	return due
 }

@@ -49,8 +49,12 @@ func (p *Replica) IsInLedger(r *entity.Record) bool {
 func (p *Replica) FitLedger(records []*entity.Record) bool {
 	isUnfit := func(r *entity.Record) bool {
 		d := p.Define(r)
+		if p.Ledger == nil || d == nil {
+			return true
+		}
 		isPassage := r.Portable.Hops() > 0
-		return p.Ledger == nil || d == nil || !d.Class.Confirmed && !isPassage || d.Check(r) != nil || r.Stamp.Counter > ledger.MaxCounter
+		belongsInLedger := d.Class.Confirmed || isPassage
+		return !belongsInLedger || d.Check(r) != nil || r.Stamp.Counter > ledger.MaxCounter
 	}
 	return !slices.ContainsFunc(records, isUnfit)
 }

@@ -123,7 +123,12 @@ func (s *State) Trace(id string) (latest Trail, isPortable bool) {
 	}
 	consider := func(p *Replica) {
 		t := p.Trail(id)
-		if t.Def != nil && (latest.Record == nil || t.Hop() > latest.Hop()) && (t.Record == nil || !t.Record.Expired(s.Now.Room)) {
+		if t.Def == nil {
+			return
+		}
+		isLater := latest.Record == nil || t.Hop() > latest.Hop()
+		hasExpired := t.Record != nil && t.Record.Expired(s.Now.Room)
+		if isLater && !hasExpired {
 			latest = t
 		}
 	}

@@ -123,7 +123,7 @@ func (p *Replica) Define(r *entity.Record) *entity.Def {
 // isImpostor reports whether a record has an ID that belongs to a signed zone elsewhere. It would take that one's place
 // in a store. A portable that has come from there is filed under another.
 func (p *Replica) isImpostor(r *entity.Record) bool {
-	for z := range p.world.Signed() {
+	for z := range p.world.SignedZones() {
 		if z != p.Zone && spawnid.EndsIn(r.ID, p.world.Zone(z).Name) {
 			isVisitor := r.Portable.Hops() > 0 && p.world.Class(r.Birth.Class).Portable
 			return !isVisitor
@@ -251,7 +251,8 @@ func (p *Replica) account(r *entity.Record, checksum uint32, sign int) {
 	}
 	p.bytes += sign * r.Size()
 	if len(r.Pending)+len(r.Tied) > 0 && !r.Portable.HasLeft() {
-		if i, _ := slices.BinarySearch(p.busy, r.ID); sign > 0 {
+		i, _ := slices.BinarySearch(p.busy, r.ID)
+		if sign > 0 {
 			p.busy = slices.Insert(p.busy, i, r.ID)
 		} else {
 			p.busy = slices.Delete(p.busy, i, i+1)

@@ -21,7 +21,7 @@ const maxSigners = 1024
 
 // HasSignedZone reports whether a world has.
 func HasSignedZone(w *world.World) bool {
-	for range w.Signed() {
+	for range w.SignedZones() {
 		return true
 	}
 	return false

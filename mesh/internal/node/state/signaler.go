@@ -69,6 +69,8 @@ type Store struct {
 	Shared bool
 	// HasPlayerStore says that there is one for the player's own entity.
 	HasPlayerStore bool
+	// IsSaveAway says that the ledgers need a store which no peer of the room has. Part confirm sets it.
+	IsSaveAway bool
 }
 
 // StoreRoot returns what a load from the node's own store makes of a zone.

@@ -18,12 +18,14 @@ import (
 // the referee is gone or has yet to catch up, since the members then hold the only copy.
 func (s *State) Trusts(z *Zone, from peer.Info) bool {
 	described := s.World.Zone(z.Index)
-	switch isOnlyKept := s.Zones.Get(z.Index) != z; {
+	isOnlyKept := s.Zones.Get(z.Index) != z
+	isSucceedingAnother := z.Syncing && z.Referee != s.Self.ID
+	switch {
 	case !described.Dedicated || from.Role == peer.Dedicated:
 		return true
 	case described.Signed || isOnlyKept:
 		return false
-	case z.Hosting && (!z.HasBeenFirm || z.Syncing && z.Referee != s.Self.ID):
+	case z.Hosting && (!z.HasBeenFirm || isSucceedingAnother):
 		return true // it is taking over, and the members may hold more than it does
 	case z.Host == s.Self.ID || z.Host.IsZero():
 		return !s.isRefereeAround(z)
@@ -80,11 +82,17 @@ func (s *State) MayHaveEmitted(from *Peer, in *wire.Input) bool {
 		return false
 	}
 	source := s.World.Entity(in.Source)
-	if source == nil && !entity.Spawned(in.Source) || source != nil && !s.mayEmit(source, in) {
+	if source == nil && !entity.Spawned(in.Source) {
+		return false
+	}
+	if source != nil && !s.mayEmit(source, in) {
 		return false
 	}
 	mayHost := func(z zone.Index) bool { return from.IsMember(z) && !s.World.Zone(z).Dedicated }
-	isPortable := source != nil && source.Portable || source == nil && s.World.HasPortables()
+	isPortable := s.World.HasPortables() // a spawned one may be
+	if source != nil {
+		isPortable = source.Portable
+	}
 	if z := s.Route(in.Source); z != zone.None && !isPortable {
 		return mayHost(z) || s.IsPrivate(z)
 	}

@@ -135,7 +135,10 @@ func (s *State) IsFirm(z *Zone) bool {
 		return false
 	}
 	host := s.Peers.Get(z.Host)
-	return host == nil || !host.KnowsStanding() || host.IsMember(z.Index) && host.In(z.Index).Firm
+	if host == nil || !host.KnowsStanding() {
+		return true
+	}
+	return host.IsMember(z.Index) && host.In(z.Index).Firm
 }
 
 // Open returns a zone that the node is a member of, or keeps for others, or nil.

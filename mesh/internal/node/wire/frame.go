@@ -151,7 +151,8 @@ func (f *Frame) Next(b []byte, room time.Duration) (rest []byte, err error) {
 		if len(b) < sampling.SampleSize {
 			return nil, ErrMalformed
 		}
-		if f.Kind = FrameSample; f.Sample.Decode(b, room) != nil {
+		f.Kind = FrameSample
+		if f.Sample.Decode(b, room) != nil {
 			err = ErrUnknown
 		}
 		return b[sampling.SampleSize:], err

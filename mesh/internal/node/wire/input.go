@@ -55,20 +55,26 @@ func (m *Input) write(w *writer) {
 func (m *Input) read(r *reader) {
 	m.Zone, m.Run = r.zone(), r.uvarint32()
 	r.flags(&m.First, &m.Retry, &m.FirmOnly)
-	m.Expires, m.Entity, m.Name, m.Arg, m.ID = r.time(), r.name(), r.name(), r.bytes(entity.MaxArg), r.inputID()
+	m.Expires = r.time()
+	m.Entity = r.name()
+	m.Name = r.name()
+	m.Arg = r.bytes(entity.MaxArg)
+	m.ID = r.inputID()
 	if m.IsOutput() {
 		m.Source, m.Depth = r.name(), r.depth()
 	}
 }
 
 func (w *writer) inputID(id entity.InputID) {
-	if w.uvarint(uint64(id.Seq)); id.Seq == 0 {
+	w.uvarint(uint64(id.Seq))
+	if id.Seq == 0 {
 		w.u64(id.Origin)
 	}
 }
 
 func (r *reader) inputID() (id entity.InputID) {
-	if id.Seq = r.uvarint32(); id.Seq == 0 {
+	id.Seq = r.uvarint32()
+	if id.Seq == 0 {
 		id.Origin = r.u64()
 	}
 	return id

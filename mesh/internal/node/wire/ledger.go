@@ -142,7 +142,11 @@ func (m *Deposited) write(w *writer) {
 }
 
 func (m *Deposited) read(r *reader) {
-	m.Zone, m.Stamp, m.Outcome, m.Found, m.Reason = r.zone(), r.stamp(), Outcome(r.u8()), r.version(), r.text(MaxReason)
+	m.Zone = r.zone()
+	m.Stamp = r.stamp()
+	m.Outcome = Outcome(r.u8())
+	m.Found = r.version()
+	m.Reason = r.text(MaxReason)
 	if m.Outcome < Stored || m.Outcome > ReadOnly {
 		r.fail(ErrMalformed)
 	}

@@ -87,7 +87,9 @@ func (l *list[T]) apply(r *reader, base []T) []T {
 			kept = len(base)
 		}
 		needsItem := op == opChange || op == opDrop
-		if kept > len(base) || needsItem && kept == len(base) || op == opChange && l.sameKey == nil {
+		isPastEnd := kept > len(base) || (needsItem && kept == len(base))
+		changesKeylessItem := op == opChange && l.sameKey == nil
+		if isPastEnd || changesKeylessItem {
 			r.fail(ErrMalformed)
 			break
 		}

@@ -137,7 +137,8 @@ func Decode(b []byte) (Message, error) {
 		return nil, ErrUnknown
 	}
 	r := reader{rest: b[1:]}
-	if m.read(&r); r.err != nil {
+	m.read(&r)
+	if r.err != nil {
 		return nil, r.err
 	}
 	return m, nil

@@ -26,7 +26,8 @@ type Patch struct {
 // false if there are none that would do, and the record must go whole.
 func Diff(base, next *entity.Record) (edits string, ok bool) {
 	hasPortable := !isEqual(base.Portable, next.Portable)
-	if next.Stamp.Counter < base.Stamp.Counter || !isEqual(base.Birth, next.Birth) || hasPortable && next.Portable == nil {
+	losesPortable := hasPortable && next.Portable == nil
+	if next.Stamp.Counter < base.Stamp.Counter || !isEqual(base.Birth, next.Birth) || losesPortable {
 		return "", false
 	}
 	hasWriter := next.Stamp.Writer != base.Stamp.Writer
@@ -51,7 +52,10 @@ func Diff(base, next *entity.Record) (edits string, ok bool) {
 }
 
 func isEqual[T comparable](a, b *T) bool {
-	return a == b || a != nil && b != nil && *a == *b
+	if a == nil || b == nil {
+		return a == b
+	}
+	return *a == *b
 }
 
 // Apply returns what the edits make of a record, which it leaves as it was. Only

@@ -8,14 +8,14 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
-// steward keeps the fighters in step with who stands in the zone. It works from
+// roster keeps the fighters in step with who stands in the zone. It works from
 // what the host sees now, one input at a time, so a new host carries on from
 // wherever the last one stopped.
-type steward struct {
+type roster struct {
 	awaited mesh.InputID // zero for none
 }
 
-func (s *steward) answered(r mesh.InputResult) {
+func (s *roster) answered(r mesh.InputResult) {
 	if r.ID == s.awaited {
 		s.awaited = 0
 	}
