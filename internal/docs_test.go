@@ -1,6 +1,7 @@
 package internal_test
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,9 +26,8 @@ func read(t *testing.T, pattern ...string) map[string]string {
 
 func pages(t *testing.T) map[string]string {
 	texts := read(t, "..", "docs", "*.md")
-	for path, text := range read(t, "..", "README.md") {
-		texts[path] = text
-	}
+	maps.Copy(texts, read(t, "..", "docs", "protocol", "*.md"))
+	maps.Copy(texts, read(t, "..", "README.md"))
 	return texts
 }
 

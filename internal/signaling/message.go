@@ -1,5 +1,5 @@
 // Package signaling defines the messages between a peer and the signaler: one
-// JSON object to a WebSocket text message. docs/protocol.md specifies them.
+// JSON object to a WebSocket text message. docs/protocol/signaling.md specifies them.
 package signaling
 
 import (
