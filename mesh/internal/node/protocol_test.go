@@ -167,6 +167,8 @@ func TestTheSignalingVectorsAreWhatTheSignalerTakesAndSends(t *testing.T) {
 	challenge := &signaling.Challenge{Nonce: nonce, Capabilities: signaling.Supported}
 	p.expectJSON("challenge", signaling.Message{Challenge: challenge})
 	p.expectJSON("hello", signaling.Message{Hello: helloFrom(t, keyB)})
+	register := &signaling.Register{Standing: signaling.Member, Ask: 1, Capacity: helloWorld(t).Zone(0).Capacity}
+	p.expectJSON("register", signaling.Message{Register: register})
 	p.expectJSON("bye", signaling.Message{Bye: true})
 	p.expectJSON("refusal", signaling.Message{Refusal: directory.NoSuchRoom()})
 
@@ -218,10 +220,10 @@ func TestEachRelayVectorIsWellFormedAndSigned(t *testing.T) {
 
 func TestTheLobbyVectorsAreWhatTheSignalerTakesAndSends(t *testing.T) {
 	p := readPage(t, "protocol/lobbies.md")
-	query := parseSignal(t, p.json("query"))
-	p.expectJSON("query", query)
-	must(t, query.Query.Check())
-	found := signaling.Summary{Room: "CFH346", Terms: helloFrom(t, keyA).Terms, Players: 1, Capacity: 2, Free: 1, Tags: query.Query.Tags}
+	query := &signaling.Query{Tags: lobby.Tags{"mode": "duel"}, Limit: 10}
+	p.expectJSON("query", signaling.Message{Query: query})
+	must(t, query.Check())
+	found := signaling.Summary{Room: "CFH346", Terms: helloFrom(t, keyA).Terms, Players: 1, Capacity: 2, Free: 1, Tags: query.Tags}
 	p.expectJSON("page", signaling.Message{Page: &signaling.Page{Rooms: []signaling.Summary{found}}})
 	p.expectJSON("outcome", signaling.Message{Outcome: &signaling.Outcome{Number: 1}})
 	level := signaling.Level{Number: 1, Setup: []byte("cave"), Began: (aJoinsAt + time.Minute).Milliseconds()}
@@ -428,6 +430,7 @@ func TestAClientThatFollowsTheWalkThroughIsSeenAndOpensTheDoor(t *testing.T) {
 	h.expectSent(p, "a-profile", "a-presence")
 	h.receive(p, "b-profile", "b-presence")
 	h.expectSent(p, "a-pull")
+	p.expectBytes("b-pulled", wire.Append(nil, &wire.Pulled{Round: 1}))
 	h.receive(p, "b-pulled")
 
 	h.node.ReceiveMotion(h.link, p.bytes("b-sample"))
@@ -447,6 +450,7 @@ func TestAClientThatFollowsTheWalkThroughIsSeenAndOpensTheDoor(t *testing.T) {
 	h.receive(p, "b-input")
 	h.expectSent(p, "a-records", "a-result")
 
+	p.expectBytes("b-bye", wire.Append(nil, &wire.Bye{Leaving: true}))
 	h.receive(p, "b-bye")
 	if b.Closed != state.Left {
 		t.Errorf("after B's goodbye, its link is %q", b.Closed)
