@@ -38,11 +38,7 @@ type carrying struct {
 
 // Carry plays with portables.
 func Carry(seed uint64, log *slog.Logger) (tally Tally, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
+	defer failOnPanic(&err)
 	c := &carrying{run: newRun(seed, 4, log), workers: map[*player]*warehouse.Worker{}, counts: map[string]*books{}}
 	c.newcomer = func() { c.join(false) }
 	c.keeping, c.gentle = pick(c.run, Unsaved, Unsaved, Shared, OwnersFile), c.random.IntN(4) == 0

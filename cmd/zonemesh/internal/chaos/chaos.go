@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -133,13 +134,16 @@ func Run(seed uint64, only string, log *slog.Logger) (total Tally, err error) {
 // Trade plays a market of the seed's choosing.
 func Trade(seed uint64, log *slog.Logger) (Tally, error) { return randomMarket(seed).Play(log) }
 
+// failOnPanic makes a panic the failure of its seed alone. It must be deferred.
+func failOnPanic(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+	}
+}
+
 // Doors plays with doors, counters, seats and other entities that aren't Confirmed.
 func Doors(seed uint64, log *slog.Logger) (tally Tally, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
+	defer failOnPanic(&err)
 	r := newRun(seed, 1, log)
 	r.newcomer = r.join
 	r.gentle = r.random.IntN(3) == 0

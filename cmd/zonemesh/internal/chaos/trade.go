@@ -67,11 +67,7 @@ type trading struct {
 
 // Play plays the market. The logger may be nil.
 func (m Market) Play(log *slog.Logger) (tally Tally, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
+	defer failOnPanic(&err)
 	t := &trading{Market: m, run: newRun(m.Seed, 3, log), ownStores: map[string]*meshtest.Store{}}
 	t.newcomer = t.join
 	t.sim = meshtest.New(meshtest.Options{Seed: m.Seed, Network: m.Network, MakerOwns: true, Frame: frame, Logger: log})

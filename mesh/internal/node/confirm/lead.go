@@ -190,7 +190,7 @@ func (c *Confirm) feed(z *visit) {
 		}
 		isFirst := c.mayAsk(z, p, f)
 		hasNews := f.sent != log.Tip().Version || f.told != log.Confirmed.Version
-		isUpdateDue := f.isAsked && hasNews && !c.isBusy(p)
+		isUpdateDue := !isFirst && f.isAsked && hasNews && !c.isBusy(p)
 		if isFirst || isUpdateDue {
 			c.propose(z, p, f, isFirst)
 		}

@@ -44,10 +44,12 @@ func (ls *Links) askForRestart(p *pair) {
 
 // restart takes an ask, offer or answer of a round above zero.
 func (ls *Links) restart(p *pair, r *signaling.Relay) {
+	if p.stage != open || r.Attempt != p.attempt {
+		return
+	}
 	isNextRound := r.Round == p.round+1 && !p.unanswered
 	isAskedWithCause := r.Kind == signaling.Ask && ls.st.Silence(p.peer) >= restartSilence
 	switch {
-	case p.stage != open || r.Attempt != p.attempt:
 	case r.Kind == signaling.Answer && r.Round == p.round && p.unanswered:
 		p.unanswered = false
 		ls.driver.Complete(p.link, r.Body)
