@@ -44,3 +44,17 @@ func FuzzSavedRecord(f *testing.F) {
 		}
 	})
 }
+
+func FuzzDataAsPeopleTypeIt(f *testing.F) {
+	f.Add(`[{"name": "arrow", "count": 20, "weight": 0.5}, null, true]`)
+	f.Add(`{"a": 1e400, "a": 18446744073709551616}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := entity.Parse(entity.KindData, text)
+		if err != nil {
+			return
+		}
+		if again, err := entity.Parse(entity.KindData, first.String()); err != nil || again != first {
+			t.Errorf("%v came back as %v: %v", first, again, err)
+		}
+	})
+}

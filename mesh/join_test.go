@@ -248,3 +248,16 @@ func TestOnlyAWorldWithDataSpeaksTheSecondProtocol(t *testing.T) {
 		}
 	}
 }
+
+func TestAPrivateRoomIsFoundByItsNameAndPassword(t *testing.T) {
+	cfg := mesh.Config{Signaler: listen(t), Room: "den", Password: "sesame", Setup: "seed 7"}
+	join(t, cfg)
+	found, err := mesh.FindRoom(t.Context(), cfg)
+	if err != nil || found.Setup != "seed 7" || found.Players != 1 {
+		t.Errorf("found %+v: %v", found, err)
+	}
+	cfg.Room = "attic"
+	if _, err := mesh.FindRoom(t.Context(), cfg); !errors.Is(err, mesh.ErrNoRoom) {
+		t.Errorf("a room that doesn't exist gave %v", err)
+	}
+}

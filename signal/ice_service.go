@@ -72,11 +72,16 @@ func askService(ctx context.Context, address, token string) ([]ICEServer, error)
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxServiceReply)).Decode(&reply); err != nil {
 		return nil, fmt.Errorf("its answer is not a list of iceServers: %w", err)
 	}
-	var servers []ICEServer
-	for _, s := range reply.ICEServers {
+	return reply.servers(), nil
+}
+
+func (r serviceReply) servers() (servers []ICEServer) {
+	for _, s := range r.ICEServers {
 		for _, url := range s.URLs {
-			servers = append(servers, ICEServer{URL: url, Username: s.Username, Credential: s.Credential})
+			if url != "" {
+				servers = append(servers, ICEServer{URL: url, Username: s.Username, Credential: s.Credential})
+			}
 		}
 	}
-	return servers, nil
+	return servers
 }

@@ -175,3 +175,18 @@ func TestABadConfigSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+func FuzzPublicAddress(f *testing.F) {
+	for _, text := range []string{"203.0.113.7", "play.example.com:443", "[2001:db8::1]:80", "[::]", "ws://x"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := parseEndpoint(text, 8080)
+		if err != nil {
+			return
+		}
+		if again, err := parseEndpoint(first.String(), 1); err != nil || again != first {
+			t.Errorf("%v came back as %v: %v", first, again, err)
+		}
+	})
+}

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
@@ -132,4 +134,25 @@ func TestASavedHeadThatCantBeReadSaysWhy(t *testing.T) {
 			t.Errorf("the error is %v, want %v", err, want)
 		}
 	}
+}
+
+func FuzzSavedHead(f *testing.F) {
+	sound := Head{
+		Escrows:  []Escrow{{ID: 1, Source: "pack", Target: "chest", Zone: "hall", Parcel: "\x01"}},
+		Arrivals: []Arrival{{ID: 2, Clock: 3}},
+		Replies:  []Reply{{Data: "\x01", At: today}},
+	}
+	for _, a := range sound.Record("hall").Attributes {
+		f.Add(a.Name, a.Value.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, name string, encoded []byte) {
+		attribute := entity.Attribute{Name: name, Value: entity.Data(cbor.RawMessage(encoded))}
+		first, err := HeadOf(&entity.Record{Attributes: []entity.Attribute{attribute}})
+		if err != nil {
+			return
+		}
+		if again, err := HeadOf(first.Record("hall")); err != nil || !reflect.DeepEqual(first, again) {
+			t.Errorf("%+v came back as %+v: %v", first, again, err)
+		}
+	})
 }

@@ -67,7 +67,8 @@ func (d *driver) stayConnected(ctx context.Context) {
 		if d.session.Redirect(err) {
 			return
 		}
-		if !admitted && !d.session.IsBetweenLevels() || session.IsRemoval(err) {
+		isFirstTry := !admitted && !d.session.IsBetweenLevels()
+		if isFirstTry || session.IsRemoval(err) {
 			d.session.Fail(err)
 			return
 		}

@@ -34,11 +34,7 @@ func (n *Node) Pack() Baggage {
 	st := n.st
 	b := Baggage{Lobby: st.Lobby, Orders: n.moderation.Unanswered(), LastInput: n.inputs.Last(), Ledgers: map[string]*ledger.Log{}}
 	b.Lobby.Signed = maps.Clone(b.Lobby.Signed)
-	held := slices.Clone(st.Cache)
-	for _, z := range st.Zones.Values() {
-		held = append(held, z.Replica)
-	}
-	for _, replica := range held {
+	for _, replica := range st.AllHeld() {
 		if st.World.IsPlayerZone(replica.Zone) && !st.IsPrivate(replica.Zone) {
 			b.Ledgers[st.World.Zone(replica.Zone).Name] = replica.Ledger
 		}

@@ -19,10 +19,7 @@ const (
 )
 
 func (c *Confirm) handOver() {
-	held := slices.Clone(c.st.Cache)
-	for _, z := range c.zones.Values() {
-		held = append(held, z.Replica)
-	}
+	held := c.st.AllHeld()
 	room := maxHandedOver
 	for _, heir := range c.heirs() {
 		for _, replica := range slices.Backward(held) {

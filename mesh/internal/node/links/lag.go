@@ -11,6 +11,8 @@ const (
 	lateBy = sctp.AckDelay + 50*time.Millisecond
 	// leastLate is how many links must be late for the node's own line to be the likely cause.
 	leastLate = 3
+	// leastFlooded is how many must be for random loss to be an unlikely one.
+	leastFlooded = 6
 )
 
 // lag times how long control data waits for its acknowledgement, one byte at a time.
@@ -33,18 +35,23 @@ func (l *lag) note(now time.Duration, handed, delivered int) {
 
 func (l *lag) exceeds(now, limit time.Duration) bool { return max(l.last, now-l.since) > limit }
 
-// isBackedUp reports whether acknowledgements are late on most of the links that await one. That shows a
+// lateness counts the links that await an acknowledgement, and those on which it is late. That shows a
 // filling buffer seconds before the budget's polls do, in which a busy host would overflow it.
-func (ls *Links) isBackedUp() bool {
-	waiting, late := 0, 0
+type lateness struct{ waiting, late int }
+
+func (l lateness) isBackedUp() bool { return l.late >= leastLate && l.late > l.waiting/2 }
+
+func (l lateness) isFlooded() bool { return l.late >= leastFlooded && l.late > l.waiting*3/4 }
+
+func (ls *Links) lateness() (l lateness) {
 	for _, p := range ls.pairs.Values() {
 		if p.pipe == nil || p.tunnel != nil || p.handed == p.delivered || !p.peer.IsInTouch() {
 			continue
 		}
-		waiting++
+		l.waiting++
 		if p.lag.exceeds(ls.st.Now.Local, p.peer.RoundTrip()+lateBy) {
-			late++
+			l.late++
 		}
 	}
-	return late >= leastLate && late > waiting/2
+	return l
 }

@@ -31,8 +31,21 @@ func TestALineIsBackedUpOnlyWhenMostOfSeveralLinksAreLate(t *testing.T) {
 				p.lag.note(s.st.Now.Local-time.Duration(frames-1-n)*frame, p.handed, p.delivered)
 			}
 		}
-		if got := s.isBackedUp(); got != c.isBackedUp {
+		if got := s.lateness().isBackedUp(); got != c.isBackedUp {
 			t.Errorf("%s: backed up is %v", name, got)
+		}
+	}
+}
+
+func TestALineIsFloodedOnlyWhenNearlyAllOfManyLinksAreLate(t *testing.T) {
+	for acks, isFlooded := range map[lateness]bool{
+		{waiting: 15, late: 14}: true,
+		{waiting: 6, late: 6}:   true,
+		{waiting: 15, late: 10}: false,
+		{waiting: 5, late: 5}:   false,
+	} {
+		if acks.isFlooded() != isFlooded {
+			t.Errorf("%+v: flooded is %v", acks, !isFlooded)
 		}
 	}
 }

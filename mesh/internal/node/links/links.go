@@ -263,7 +263,9 @@ func (ls *Links) Review() {
 		ls.reviewDirect(p)
 		ls.reviewTunnel(p)
 	}
-	ls.st.Upload.IsBackedUp = ls.isBackedUp()
+	acks := ls.lateness()
+	ls.st.Upload.IsBackedUp = acks.isBackedUp()
+	ls.st.Upload.IsFlooded = acks.isFlooded()
 }
 
 func (ls *Links) hasLingered(p *pair) bool {

@@ -67,7 +67,8 @@ const thriftyAnswerGap = 250 * time.Millisecond
 // answerPing sends a beat out of turn. The idle refresh keeps its own time, since
 // it is what shows a player at rest.
 func (s *Sync) answerPing(f *flow) {
-	if s.st.Upload.IsLineLimited && s.st.Now.Local < f.lastSentAt+thriftyAnswerGap {
+	isLineFull := s.st.Upload.IsLineLimited || s.st.Upload.IsFlooded
+	if isLineFull && s.st.Now.Local < f.lastSentAt+thriftyAnswerGap {
 		return
 	}
 	out := s.begin(f)

@@ -40,8 +40,8 @@ type Upload struct {
 
 	// Spent counts bytes. It is changed by links.
 	Spent [Uses]int
-	// IsBackedUp says that acknowledgements are late on most links. Likewise.
-	IsBackedUp bool
+	// IsBackedUp says that acknowledgements are late on most links, and IsFlooded on nearly all of many. Likewise.
+	IsBackedUp, IsFlooded bool
 	// VitalMotion is the rate that comes ahead of changes: beats, and the player's own
 	// avatar to those nearest. It is changed by motionsync.
 	VitalMotion int
@@ -83,6 +83,9 @@ func (u *Upload) LeftForGame() int {
 // tunnels. Changes and the game's messages may pass the budget, and while the line
 // takes that, they leave motion half of it.
 func (u *Upload) LeftForMotion() int {
+	if u.IsFlooded {
+		return 0 // every link goes at the slowest pace until the buffer has drained
+	}
 	taken := u.Rates[ForControl] + u.Rates[ForChanges] + u.Rates[ForGame] + min(u.Rates[ForBulk], u.bulkFloor())
 	left := max(u.Budget-taken, u.Budget/2)
 	if u.Line == 0 {

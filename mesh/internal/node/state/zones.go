@@ -259,3 +259,12 @@ func (s *State) Tagged(key EntityKey) string {
 	}
 	return ""
 }
+
+// AllHeld returns the replicas of the cache, oldest first, and then those of the node's zones.
+func (s *State) AllHeld() []*Replica {
+	held := slices.Clone(s.Cache)
+	for _, z := range s.Zones.Values() {
+		held = append(held, z.Replica)
+	}
+	return held
+}
