@@ -7,6 +7,8 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -259,5 +261,15 @@ func TestAPrivateRoomIsFoundByItsNameAndPassword(t *testing.T) {
 	cfg.Room = "attic"
 	if _, err := mesh.FindRoom(t.Context(), cfg); !errors.Is(err, mesh.ErrNoRoom) {
 		t.Errorf("a room that doesn't exist gave %v", err)
+	}
+}
+
+// A guest's saves and rooms are theirs by this ID, so no later release may change it.
+func TestAKeptGuestKeyIsTheSamePlayer(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("../testdata/saves/guest")))
+	s := join(t, mesh.Config{Signaler: listen(t), Room: "den", GuestKeyFile: filepath.Join(dir, "ada.key")})
+	if player := s.Self().Player; player != "guest-92b4a101efa65699d46f79fb7ba52f2c" {
+		t.Errorf("the player is %s", player)
 	}
 }
