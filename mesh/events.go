@@ -182,7 +182,7 @@ type Message struct {
 
 // DirectoryChanged says that the signaler is out of reach, or with a nil Err
 // that it is back. A connection that is cut and resumed at once gives none.
-// Another follows if the outage turns final; see [ErrGaveUp].
+// Another follows if the session stops trying; see [ErrGaveUp].
 type DirectoryChanged struct{ Err error }
 
 // LinkFailed says that an attempt to link with a peer has failed. More follow,

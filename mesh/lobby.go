@@ -22,8 +22,9 @@ type Lobby struct {
 	Tags           map[string]string
 	Setup          string
 	Bans           []Ban
-	// SaveAway says that the peer who has the room's save has left, or has yet to come. Until it is back,
-	// inputs to Confirmed entities are refused, and portables stay in their zones.
+	// SaveAway says that the peer who has the room's save has been gone for 3 s, or has yet to come. Until it is back,
+	// inputs to the room's Confirmed entities are refused, and portables stay in their zones. It is always false in
+	// a world that has neither, and on a signaler of the first release.
 	SaveAway bool
 }
 

@@ -122,8 +122,8 @@ func (v *view) updateSelf(st *state.State) {
 }
 
 func (v *view) updateOutage(outage error) {
-	turnedFinal := errors.Is(outage, ErrGaveUp) && !errors.Is(v.outage, ErrGaveUp)
-	if (outage == nil) != (v.outage == nil) || turnedFinal {
+	hasGivenUp := errors.Is(outage, ErrGaveUp) && !errors.Is(v.outage, ErrGaveUp)
+	if (outage == nil) != (v.outage == nil) || hasGivenUp {
 		v.emit(DirectoryChanged{Err: outage})
 	}
 	v.outage = outage

@@ -31,7 +31,7 @@ func (v *view) updateLobby(st *state.State) {
 		v.updateSettings(&st.Lobby)
 		v.updateRoster(&st.Lobby.Leadership)
 	}
-	if v.lobby.SaveAway != st.Store.IsSaveAway {
+	if v.ready && v.lobby.SaveAway != st.Store.IsSaveAway {
 		v.lobby.SaveAway = st.Store.IsSaveAway
 		v.emit(LobbyChanged{})
 	}

@@ -4,10 +4,11 @@ package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"log"
+	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/hajimehoshi/ebiten/v2"
 
@@ -16,22 +17,24 @@ import (
 )
 
 func main() {
-	showVersion := flag.Bool("version", false, "show the version")
-	flag.Usage = func() { fmt.Println("Usage: hello [SIGNALER-URL]") }
-	flag.Parse()
-	if *showVersion {
-		printVersion()
+	signalerURL := ""
+	if len(os.Args) > 1 {
+		signalerURL = os.Args[len(os.Args)-1]
+	}
+	if isFlag := strings.HasPrefix(signalerURL, "-"); isFlag {
+		printUsage()
 		return
 	}
-	if err := run(flag.Arg(0)); err != nil {
+	if err := run(signalerURL); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func printVersion() {
+func printUsage() {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		fmt.Println("hello", build.Main.Version)
 	}
+	fmt.Println("Usage: hello [SIGNALER-URL]")
 }
 
 // run plays until the window is closed. Without a URL, it starts a signaler of its own.

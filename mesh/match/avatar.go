@@ -79,7 +79,7 @@ func (a *Avatar[A, C]) Command(command C, ago int) bool {
 // Advance steps one more tick, and before that again those which a command has changed.
 //
 // It calls stepped after each, unless that is nil. There the game can act on the command, and look for collisions
-// with things as they were so many ticks ago. A held command can so be seen twice for one tick,
+// with things as they were so many ticks ago. A repeated command can so be seen twice for one tick,
 // so keep a weapon's reload outside the state.
 func (a *Avatar[A, C]) Advance(stepped func(state A, command C, ago int)) {
 	a.now++

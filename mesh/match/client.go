@@ -79,7 +79,7 @@ func NewClient[A State, C comparable, T State](s *mesh.Session, r Rules[A, C, T]
 
 // Command gives the avatar a command. It fails if that can't be encoded.
 //
-// If commands are held, this replaces the last from the next tick on. Otherwise it takes the next tick that has
+// With RepeatCommand, this replaces the last from the next tick on. Otherwise it takes the next tick that has
 // none, and fails if 32 are waiting. The zero command is then ignored, as is any while there is no avatar.
 func (c *Client[A, C, T]) Command(command C) error {
 	var none C

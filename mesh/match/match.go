@@ -47,7 +47,7 @@ type Rules[A State, C comparable, T State] struct {
 	// RepeatCommand has a command stay in force until the next, like keys that are held down.
 	// Otherwise each counts for one tick, and a tick without one has the zero command.
 	RepeatCommand bool
-	// Merge combines two held commands that were given within one tick, so that a short press isn't lost. Nil keeps the later.
+	// Merge is for RepeatCommand. It combines two commands that were given within one tick, so that a short press isn't lost. Nil keeps the later.
 	Merge func(earlier, later C) C
 
 	// TickRate is per second, from 10 to 128. Zero means 60.

@@ -42,7 +42,7 @@ func (p *playback) advance(now time.Duration) {
 }
 
 // span returns the snapshots on either side of what is shown, or else the nearest two, and
-// how far between them that is. The share is over 1 while coasting.
+// how far between them that is. The share is over 1 while extrapolating.
 func (p *playback) span(r ring, coast time.Duration) (from, to *snapshot, share float64) {
 	next := min(1, len(r)-1)
 	for next < len(r)-1 && p.timeOf(r[next].at) <= p.shown {

@@ -408,8 +408,13 @@ func TestPlayersAreToldWhileTheOwnerIsAwayWithTheSave(t *testing.T) {
 	if ada.Lobby().SaveAway || bo.Lobby().SaveAway || len(events[mesh.LobbyChanged](bo)) > 0 {
 		t.Fatal("the save is said to be away while she is there")
 	}
+	ada.CutSocket()
+	s.Run(10 * time.Second)
+	if told := events[mesh.LobbyChanged](bo); len(told) > 0 {
+		t.Fatal("a cut socket was taken for her leaving")
+	}
 	ada.Close()
-	s.within(2*time.Second, "the save is away", func() bool { return bo.Lobby().SaveAway })
+	s.within(4*time.Second, "the save is away", func() bool { return bo.Lobby().SaveAway })
 	s.customers(mesh.Config{Store: file}, "ada")
 	if told := events[mesh.LobbyChanged](bo); bo.Lobby().SaveAway || len(told) != 2 {
 		t.Errorf("once she is back the lobby is %+v, after %d changes", bo.Lobby(), len(told))

@@ -30,7 +30,7 @@ const (
 	maxAnnounced = 200
 )
 
-// Announcement is of a room that is announced on the local network. Anyone there can announce anything.
+// Announcement tells of a room on the local network. Anyone there can announce anything.
 type Announcement struct {
 	// Signaler and Room are for mesh.Config.
 	Signaler, Room string

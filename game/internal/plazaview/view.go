@@ -41,6 +41,8 @@ type View struct {
 	player  *plazarules.Player
 	session *mesh.Session
 	level   *plazarules.Level
+	// isSaveAway is as of the last LobbyChanged.
+	isSaveAway bool
 
 	camera   motion.Vec
 	swing    map[string]float64 // how far open each door is drawn
@@ -123,9 +125,11 @@ func (v *View) take(ev mesh.Event) {
 			v.notify(ev.Err.Error(), paint.Alarm)
 		}
 	case mesh.LobbyChanged:
-		if v.session.Lobby().SaveAway {
+		isSaveAway := v.session.Lobby().SaveAway
+		if isSaveAway && !v.isSaveAway {
 			v.notify("The room's save has left with its owner. Packs and chests wait for it.", paint.Alarm)
 		}
+		v.isSaveAway = isSaveAway
 	case mesh.RolledBack:
 		v.notify(undone(ev.Entity, v.session.Entity(ev.Entity.ID)), paint.Alarm)
 	case mesh.LeaderChanged:

@@ -148,10 +148,10 @@ func (n *Node) Input(id, name, arg string) (uint32, error) {
 func (n *Node) Watch(z zone.Index, on bool) error { return n.interest.Watch(z, on) }
 
 // Close begins to leave the room. The node needs turns until HasLeft.
-func (n *Node) Close() {
+func (n *Node) Close(isRemoved bool) {
 	n.Settle()
 	// Nobody takes the writes of a peer that has been removed.
-	if _, isRemoved := n.Removal(); !isRemoved {
+	if !isRemoved {
 		n.holding.LetGo()
 	}
 	n.Settle()

@@ -23,7 +23,8 @@ type Baggage struct {
 	LastInput uint32
 	// Ledgers are those of the players' entities, by the zone's name. They are whole, since a
 	// voter must remember all that it has promised and accepted.
-	Ledgers map[string]*ledger.Log
+	Ledgers    map[string]*ledger.Log
+	IsSaveAway bool
 }
 
 // IsAdvancing reports whether the node has ordered a change of level, and waits for it.
@@ -33,6 +34,7 @@ func (n *Node) IsAdvancing() bool { return n.moderation.IsAdvancing() }
 func (n *Node) Pack() Baggage {
 	st := n.st
 	b := Baggage{Lobby: st.Lobby, Orders: n.moderation.Unanswered(), LastInput: n.inputs.Last(), Ledgers: map[string]*ledger.Log{}}
+	b.IsSaveAway = st.Store.IsSaveAway
 	b.Lobby.Signed = maps.Clone(b.Lobby.Signed)
 	for _, replica := range st.AllHeld() {
 		if st.World.IsPlayerZone(replica.Zone) && !st.IsPrivate(replica.Zone) {
@@ -60,6 +62,7 @@ func (n *Node) unpack(b Baggage) {
 		n.moderation.Order(o)
 	}
 	n.inputs.FollowOn(b.LastInput)
+	n.st.Store.IsSaveAway = b.IsSaveAway
 	for _, name := range slices.Sorted(maps.Keys(b.Ledgers)) {
 		replica := state.NewReplica(n.st.World, n.st.World.Index(name))
 		replica.Ledger, replica.IsCarried = b.Ledgers[name], true

@@ -32,11 +32,11 @@ func (m *Meter) Spend(r Rate, now time.Duration, n int) {
 	m.full = max(m.full, now) + r.time(n+r.Overhead)
 }
 
-// ChangeRate keeps the bytes that have been spent. Otherwise what was spent at
-// a low rate would block a high one for just as long.
+// ChangeRate lets a higher rate pay off sooner what has been spent. Otherwise what was spent
+// at a low rate would block a high one for just as long. A lower rate doesn't lengthen the wait.
 func (m *Meter) ChangeRate(from, to Rate, now time.Duration) {
 	spent := from.Burst - m.Available(from, now)
-	m.full = now + to.time(spent)
+	m.full = min(m.full, now+to.time(spent))
 }
 
 // Available returns how many bytes fit now.

@@ -32,7 +32,7 @@ func (s *Session) end(why error) {
 	if s.err == nil {
 		s.err = why
 		s.settle()
-		_ = s.turn((*node.Node).Close) // it hasn't left yet
+		_ = s.turn(func(n *node.Node) { n.Close(IsRemoval(why)) }) // it hasn't left yet
 	}
 }
 

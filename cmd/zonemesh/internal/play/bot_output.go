@@ -96,19 +96,24 @@ func (p printer) event(ev mesh.Event) {
 }
 
 type lobbyLine struct {
-	Event  string            `json:"event"`
-	Locked bool              `json:"locked"`
-	Tags   map[string]string `json:"tags"`
-	Banned []string          `json:"banned"`
+	Event    string            `json:"event"`
+	Locked   bool              `json:"locked"`
+	Tags     map[string]string `json:"tags"`
+	Banned   []string          `json:"banned"`
+	SaveAway bool              `json:"save_away,omitempty"`
 }
 
 func (p printer) lobby(l mesh.Lobby) {
-	line := lobbyLine{Event: "lobby", Locked: l.Locked, Tags: map[string]string{}, Banned: []string{}}
+	line := lobbyLine{Event: "lobby", Locked: l.Locked, Tags: map[string]string{}, Banned: []string{}, SaveAway: l.SaveAway}
 	maps.Copy(line.Tags, l.Tags)
 	for _, ban := range l.Bans {
 		line.Banned = append(line.Banned, ban.Name)
 	}
-	printLine(p, line, fmt.Sprintf("locked: %t; tags: %q; banned: %q", line.Locked, line.Tags, line.Banned))
+	text := fmt.Sprintf("locked: %t; tags: %q; banned: %q", line.Locked, line.Tags, line.Banned)
+	if l.SaveAway {
+		text += "; the save is away"
+	}
+	printLine(p, line, text)
 }
 
 func describe(ev mesh.Event) (line eventLine, text string) {

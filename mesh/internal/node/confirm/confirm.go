@@ -32,6 +32,8 @@ type Confirm struct {
 	roomHasStore bool
 	// isReadOnly says that the node's own store has refused it.
 	isReadOnly bool
+	// lacksKeeperSince is when the directory began to list no keeper of a store that is needed, or zero.
+	lacksKeeperSince time.Duration
 	// testedAt is when the signaler was last asked for a sign of life.
 	testedAt time.Duration
 }
@@ -142,7 +144,6 @@ func (c *Confirm) shared(z zone.Index) *state.Replica {
 func (c *Confirm) Review() {
 	st := c.st
 	c.roomHasStore = c.roomHasStore || st.StoreRoot() == stamps.Rooted || st.Signaler.Claims.OwnerSaves || len(st.Keepers()) > 0
-	c.reviewSave()
 	for _, z := range c.zones.Values() {
 		z.LedgerNeedsStore = c.roomHasStore || st.IsPrivate(z.Index) || z.log().Tip().Stored || st.World.Zone(z.Index).Signed
 		c.reviewFellows(z)
@@ -157,6 +158,7 @@ func (c *Confirm) Review() {
 		}
 		st.ShowLedger(z.Zone)
 	}
+	c.reviewSave()
 }
 
 // adopt takes a snapshot that was confirmed elsewhere, if it beats the one held.

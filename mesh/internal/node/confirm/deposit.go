@@ -1,6 +1,7 @@
 package confirm
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -62,14 +63,29 @@ func (c *Confirm) keeper(z *visit) peer.ID {
 	return slices.MinFunc(keepers, compareKeepers).ID
 }
 
+// saveAwayAfter outlasts a keeper's reconnecting to the signaler.
+const saveAwayAfter = 3 * time.Second
+
 // reviewSave notes whether the room has a save that nobody present can write. Without the signaler, the last answer stands.
 func (c *Confirm) reviewSave() {
 	st := c.st
-	if !st.Listing(signaling.KeepersZone).Live {
-		return
+	keepers := st.Listing(signaling.KeepersZone)
+	writesOwnStore := st.StoreRoot() == stamps.Rooted && !c.isReadOnly
+	switch {
+	case writesOwnStore || len(keepers.Holders) > 0:
+		st.Store.IsSaveAway, c.lacksKeeperSince = false, 0
+	case !keepers.Live || !slices.ContainsFunc(c.zones.Values(), c.needsRoomsStore):
+		c.lacksKeeperSince = 0
+	default:
+		c.lacksKeeperSince = cmp.Or(c.lacksKeeperSince, st.Now.Local)
+		if st.Reached(max(c.lacksKeeperSince+saveAwayAfter, keepers.CompleteAt), "confirm: the save is away") {
+			st.Store.IsSaveAway = true
+		}
 	}
-	hasKeeper := st.StoreRoot() == stamps.Rooted || len(st.Keepers()) > 0
-	st.Store.IsSaveAway = c.roomHasStore && !hasKeeper && state.HasLedgers(st.World)
+}
+
+func (c *Confirm) needsRoomsStore(z *visit) bool {
+	return z.LedgerNeedsStore && !c.st.IsPrivate(z.Index)
 }
 
 func compareKeepers(a, b peer.Info) int {

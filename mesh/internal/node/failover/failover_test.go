@@ -1,6 +1,7 @@
 package failover
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -119,5 +120,27 @@ func TestInAProvisionalZoneABarStandsIfAMajorityFollowsTheSuccessor(t *testing.T
 		if r.IsBarred(host) != wantBarred {
 			t.Errorf("with %d supporters of 4, barred is %v", supporters, r.IsBarred(host))
 		}
+	}
+}
+
+func TestAMemberOfALargeZonePingsSeldomUntilItIsAskedToJudge(t *testing.T) {
+	r, host, others := waiting(t, 14)
+	heir := others[0]
+	r.Zones.Get(parttest.Hall).Heir = heir.ID
+	r.Wait(askAfter)
+	if !host.Watched || host.WatchPingGap != 280*time.Millisecond {
+		t.Fatalf("watched is %v, with pings %v apart", host.Watched, host.WatchPingGap)
+	}
+	hasAgreed := func() bool {
+		return slices.ContainsFunc(parttest.Sent[*wire.Silence](r, heir), func(m *wire.Silence) bool { return m.Step == wire.Agree })
+	}
+	r.Receive(heir, &wire.Silence{Host: host.ID, Step: wire.Ask})
+	r.Wait(witnessFor - time.Millisecond)
+	if host.WatchPingGap != 0 || hasAgreed() {
+		t.Fatalf("once asked, its pings are %v apart, or it has agreed too soon", host.WatchPingGap)
+	}
+	r.Wait(time.Millisecond)
+	if !hasAgreed() {
+		t.Error("it hasn't agreed")
 	}
 }

@@ -33,6 +33,8 @@ const (
 	idleSlack = 1300 * time.Millisecond
 	// witnessFor is the least that a member pings a host before it agrees.
 	witnessFor = 200 * time.Millisecond
+	// From so many other members on, each waits pingGapPerMember for every one of them between its pings.
+	sharePingsFrom, pingGapPerMember = 6, 20 * time.Millisecond
 	// An objection holds for objectionLife, and is asked for again after askAgain.
 	askAgain, objectionLife = 500 * time.Millisecond, 1500 * time.Millisecond
 )
@@ -71,7 +73,7 @@ func (f *Failover) watch(host *state.Peer, since time.Duration) *watch {
 }
 
 func (f *Failover) endWatch(w *watch) {
-	w.host.Watched = false
+	w.host.Watched, w.host.WatchPingGap = false, 0
 	f.watches.Delete(w.host.ID)
 }
 
@@ -164,9 +166,26 @@ func (f *Failover) reviewWatch(w *watch) {
 		return
 	}
 	f.alertHeirs(w, hosted)
+	isHeir := slices.ContainsFunc(hosted, func(z *state.Zone) bool { return z.Heir == f.st.Self.ID })
+	f.pacePings(w, hosted, isHeir)
 	f.witness(w, hosted)
-	if slices.ContainsFunc(hosted, func(z *state.Zone) bool { return z.Heir == f.st.Self.ID }) {
+	if isHeir {
 		f.actAsHeir(w, hosted)
+	}
+}
+
+// pacePings has the members of a large zone share the pinging, until one has to judge the host.
+// SCTP acknowledges each ping, and from a whole room that would fill a thin line by itself.
+func (f *Failover) pacePings(w *watch, hosted []*state.Zone, isHeir bool) {
+	mustJudge := isHeir || len(w.askers) > 0 || slices.ContainsFunc(hosted, f.hasRival)
+	others := len(f.othersIn(hosted, w.host))
+	if !mustJudge && others >= sharePingsFrom {
+		w.host.WatchPingGap = time.Duration(others) * pingGapPerMember
+		return
+	}
+	if w.host.WatchPingGap != 0 {
+		w.host.WatchPingGap = 0
+		w.beganAt = f.st.Now.Local // the sparse pings so far are too few to judge by
 	}
 }
 

@@ -13,6 +13,8 @@ const (
 	leastLate = 3
 	// leastFlooded is how many must be for random loss to be an unlikely one.
 	leastFlooded = 6
+	// floodPoll is how often the node looks whether a flood is over, since acknowledgements don't wake it.
+	floodPoll = 100 * time.Millisecond
 )
 
 // lag times how long control data waits for its acknowledgement, one byte at a time.

@@ -266,6 +266,9 @@ func (ls *Links) Review() {
 	acks := ls.lateness()
 	ls.st.Upload.IsBackedUp = acks.isBackedUp()
 	ls.st.Upload.IsFlooded = acks.isFlooded()
+	if ls.st.Upload.IsFlooded {
+		ls.st.WakeBy(ls.st.Now.Local+floodPoll, "links: flooded")
+	}
 }
 
 func (ls *Links) hasLingered(p *pair) bool {

@@ -20,8 +20,6 @@ const (
 	urgentPingInterval = 50 * time.Millisecond
 	suspectHostAt      = 2 * time.Second
 	probeTimeout       = suspectHostAt - late
-	// Until then, all who watch it send as many pings as fullRatePingers would. Its heir comes on top.
-	fullRatePingers = 3
 
 	// Nothing waits on the others, so they get longer.
 	quiet        = 3 * time.Second
@@ -152,7 +150,10 @@ func (l *Liveness) pingIfDue(m *monitor, urgent bool) {
 	if urgent {
 		after, interval = late, urgentPingInterval
 		if m.Watched {
-			after, interval = 0, l.watchPingInterval(m)
+			after = 0
+		}
+		if m.WatchPingGap > interval && !l.st.Reached(m.HeardAt+late, "liveness: heartbeat late") {
+			interval = m.WatchPingGap
 		}
 	}
 	if !l.st.Reached(m.HeardAt+after, "liveness: heartbeat late") {
@@ -169,25 +170,6 @@ func (l *Liveness) pingIfDue(m *monitor, urgent bool) {
 		l.ping(m.Peer)
 		l.st.WakeBy(now+interval, "liveness: ping")
 	}
-}
-
-// watchPingInterval has a zone's members share the pinging of a host that is only a little late.
-// SCTP acknowledges each ping, and from a whole room that would fill a thin line by itself.
-func (l *Liveness) watchPingInterval(host *monitor) time.Duration {
-	if l.st.Silence(host.Peer) >= late {
-		return urgentPingInterval
-	}
-	pingers := 0
-	for _, z := range l.st.Zones.Values() {
-		if z.Host != host.ID {
-			continue
-		}
-		if z.Heir == l.st.Self.ID {
-			return urgentPingInterval
-		}
-		pingers = max(pingers, len(l.st.Members(z.Index)))
-	}
-	return max(urgentPingInterval*time.Duration(pingers)/fullRatePingers, urgentPingInterval)
 }
 
 func (l *Liveness) ping(p *state.Peer) {

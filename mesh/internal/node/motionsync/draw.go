@@ -59,7 +59,8 @@ func (s *Sync) drawParent(parent string, carrier *flow) (_ motion.State, isThere
 		s.drawOwnAvatar()
 		return s.ownPlace, s.own.isDone
 	case parent == sampling.Avatar:
-		carrier.Track.IsGentle = true // what it carries would jump with each correction
+		// What it carries would jump with each correction. In a fast zone it matters more that shots at it hit.
+		carrier.Track.IsGentle = s.ceiling(carrier.Occupied) >= usual
 		s.drawAvatar(carrier)
 		return carrier.Avatar.Shown.State, carrier.isDone && carrier.Avatar.IsShown
 	case m != nil:

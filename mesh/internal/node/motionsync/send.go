@@ -61,7 +61,7 @@ func (f *flow) owesBeat(now time.Duration) bool {
 func (f *flow) isShunned() bool { return f.Outdated && f.KnowsStanding() }
 
 // thriftyAnswerGap is how long any datagram stands for an answer on a full line.
-// Members ping a late host 20 times a second, and the answers would make it later.
+// Members ping a late host up to 20 times a second, and the answers would make it later.
 const thriftyAnswerGap = 250 * time.Millisecond
 
 // answerPing sends a beat out of turn. The idle refresh keeps its own time, since

@@ -69,6 +69,8 @@ type Peer struct {
 
 	// Changed by failover.
 	Watched bool // someone is waiting for it as host, so it is pinged urgently
+	// WatchPingGap, unless zero, spaces those pings out until its heartbeat is late too.
+	WatchPingGap time.Duration
 	// HeardElsewhereUntil keeps it in the ranking though it is suspected.
 	HeardElsewhereUntil time.Duration
 	BarredUntil         time.Duration // it ranks last, for having answered no input
