@@ -76,7 +76,7 @@ const MaxBatch = 128
 
 // What a store's errors may wrap.
 var (
-	// ErrReadOnly means that this player may not write the room. A guest then
+	// ErrReadOnly means that this player may not write the room. A visitor then
 	// stops saving, while to an owner or a dedicated peer it is an outage.
 	ErrReadOnly = errors.New("only the room's owner may save it")
 	// ErrConflict means that someone else has saved first.

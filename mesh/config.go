@@ -78,11 +78,11 @@ type Config struct {
 	// Capacity is the most peers in the room, if this peer makes it. Zero means
 	// 4,096. The limit is 16,384.
 	Capacity int
-	// Owner, unless empty, is the player whose room it must be. A room that this peer makes
-	// is made theirs. MustOwn says that it must be this player's. Set one of them with a Store,
-	// so that a stranger's room of the same name isn't played over the save. In a room that
-	// was made for an absent owner, Confirmed entities wait for her store.
-	Owner   string
+	// Owner is for a visitor: the ID of the player whose room it must be. If the room doesn't exist, it is made
+	// for that player, and its Confirmed entities wait for her store. Empty accepts any owner.
+	Owner string
+	// MustOwn is for the player who has the save. It refuses a room that someone else owns, so that
+	// a stranger's room of the same name isn't played over her Store.
 	MustOwn bool
 
 	// Public lists the room, if this peer makes it; see [ListRooms]. Tags are then what it is

@@ -88,9 +88,9 @@ var (
 	ErrUndelivered = session.ErrUndelivered
 	// ErrNotJoined refuses an input before the signaler has admitted the peer.
 	ErrNotJoined = node.ErrNotJoined
-	// ErrNotHost refuses to move an entity of a zone that another peer hosts.
+	// ErrNotHost refuses to move an entity of a zone that another peer hosts. It wraps ErrNoAuthority.
 	ErrNotHost = node.ErrNotHost
-	// ErrNoAuthority refuses to move a portable that another peer moves.
+	// ErrNoAuthority refuses to move any entity that another peer moves; see [Session.HasAuthority].
 	ErrNoAuthority = node.ErrNoAuthority
 	// ErrNotHolder refuses to carry or drop a portable that this peer doesn't hold.
 	ErrNotHolder = node.ErrNotHolder
@@ -105,6 +105,7 @@ var (
 	// ErrTooLarge refuses a message or profile that is over its limit.
 	ErrTooLarge = node.ErrTooLarge
 	// ErrBusy refuses a reliable message while over 1 MiB waits for one of its
-	// recipients, and an input while 1,024 have had no result. Try again later.
+	// recipients. It also refuses an input while 1,024 have had no result, an order while 64
+	// have had no answer, and a grab or a drop while 16 of one portable haven't. Try again later.
 	ErrBusy = node.ErrBusy
 )

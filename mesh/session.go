@@ -67,7 +67,8 @@ type InputID uint32
 // Input asks the host of an entity's zone to run one of its inputs, with an
 // argument of up to 1,024 bytes. The entity may be anywhere in the world.
 //
-// Inputs to one zone run in the order sent, once each, across changes of host.
+// Inputs to one zone run in the order sent, once each, across changes of host. Only one that
+// waits for a Confirmed entity can be passed, by later inputs to ordinary ones.
 // Unless Input fails, exactly one [InputResult] follows within 10 s.
 func (s *Session) Input(entity, input string, arg []byte) (InputID, error) {
 	seq, err := s.core.Input(entity, input, arg)

@@ -63,7 +63,7 @@ func parse(std cli.IO, args []string) (*options, error) {
 	f.DurationVar(&o.firebase.Lease, "lease", 30*time.Second, "how long an instance that has died counts as alive")
 	f.IntVar(&limits.Sockets, "max-sockets", 0, "the most connections, `N` (default 10000)")
 	f.Float64Var(&limits.Messages, "message-rate", 0, "`N` messages a second from one connection (default 50)")
-	f.Float64Var(&limits.Joins, "join-rate", 0, "`N` connections a second from one address (default 5)")
+	f.Float64Var(&limits.Joins, "join-rate", 0, "`N` newcomers a second from one address, and four times as many connections (default 5)")
 	f.Float64Var(&limits.Guesses, "guess-rate", 0, "`N` wrong passwords or codes a second from one address (default 0.1)")
 	err := f.Parse(std, args, 0)
 	f.VisitAll(func(flag *pflag.Flag) {

@@ -265,8 +265,8 @@ func (c *Client[A, C, T]) Avatar() (state A, pos motion.Vec, isSteering bool) {
 // Host returns who runs the match, or the zero ID before the first snapshot.
 func (c *Client[A, C, T]) Host() peer.ID { return c.host }
 
-// Notice returns the game's, or "" before the first.
-func (c *Client[A, C, T]) Notice() string { return c.notice }
+// Status returns the game's, or "" before the first.
+func (c *Client[A, C, T]) Status() string { return c.notice }
 
 // HostLost reports whether the host has left, or been silent for 8 s. From here
 // that looks the same as an outage of the viewer's own, which may end.

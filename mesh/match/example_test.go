@@ -36,7 +36,7 @@ func (b board) Join(viewer peer.Info)                          { b[viewer.ID] = 
 func (b board) Leave(id peer.ID)                               { delete(b, id) }
 func (b board) Avatar(id peer.ID) *match.Avatar[pawn, advance] { return b[id] }
 func (b board) View(peer.ID) iter.Seq2[uint32, pawn]           { return maps.All(map[uint32]pawn{}) }
-func (b board) Notice(id peer.ID) string                       { return fmt.Sprint("square ", b[id].State().Square) }
+func (b board) Status(id peer.ID) string                       { return fmt.Sprint("square ", b[id].State().Square) }
 
 func (b board) Tick() {
 	for _, avatar := range b {
@@ -91,7 +91,7 @@ func Example() {
 	for _, wait := range []time.Duration{50 * time.Millisecond, time.Second} {
 		sim.Run(wait)
 		predicted, _, _ := client.Avatar()
-		fmt.Printf("the client predicts square %d, and the host says %s\n", predicted.Square, client.Notice())
+		fmt.Printf("the client predicts square %d, and the host says %s\n", predicted.Square, client.Status())
 	}
 	// Output:
 	// the client predicts square 3, and the host says square 0

@@ -107,7 +107,7 @@ func (g *firingRange) Join(p peer.Info) {
 	g.soldiers[p.ID] = shooting.NewAvatar(soldier{})
 }
 func (g *firingRange) Leave(peer.ID)                                  {}
-func (g *firingRange) Notice(peer.ID) string                          { return "" }
+func (g *firingRange) Status(peer.ID) string                          { return "" }
 func (g *firingRange) Avatar(id peer.ID) *match.Avatar[soldier, keys] { return g.soldiers[id] }
 
 func (g *firingRange) View(peer.ID) iter.Seq2[uint32, soldier] {
@@ -226,7 +226,7 @@ type pitch struct {
 
 func (g *pitch) Join(p peer.Info)                             { g.players[p.ID] = football.NewAvatar(piece{X: -300}) }
 func (g *pitch) Leave(id peer.ID)                             { delete(g.players, id) }
-func (g *pitch) Notice(peer.ID) string                        { return g.score }
+func (g *pitch) Status(peer.ID) string                        { return g.score }
 func (g *pitch) Avatar(id peer.ID) *match.Avatar[piece, int8] { return g.players[id] }
 func (g *pitch) View(peer.ID) iter.Seq2[uint32, piece]        { return maps.All(map[uint32]piece{0: g.ball}) }
 
@@ -260,8 +260,8 @@ func TestABallIsKickedIntoAGoalAndEveryoneIsPutBack(t *testing.T) {
 	must(t, seats[1].Command(20))
 	sim.Run(5 * time.Second)
 	for i, s := range seats {
-		if own, _, _ := s.Avatar(); own != (piece{X: -300}) || s.Notice() != "1-0" {
-			t.Errorf("player %d is at %v, with the score %q", i, own, s.Notice())
+		if own, _, _ := s.Avatar(); own != (piece{X: -300}) || s.Status() != "1-0" {
+			t.Errorf("player %d is at %v, with the score %q", i, own, s.Status())
 		}
 	}
 	rolling, jumps := 0, 0
@@ -278,7 +278,7 @@ func TestABallIsKickedIntoAGoalAndEveryoneIsPutBack(t *testing.T) {
 	}
 	game.score = ""
 	sim.Run(time.Second)
-	if got := seats[0].Notice() + seats[1].Notice(); got != "" {
+	if got := seats[0].Status() + seats[1].Status(); got != "" {
 		t.Errorf("the notices are still %q", got)
 	}
 }

@@ -184,8 +184,8 @@ func TestASecondClientOfASessionGetsTheNotice(t *testing.T) {
 	must(t, g.Until(10*time.Second, func() bool { _, _, ok := g.c.Avatar(); return ok }))
 	took := g.Elapsed() - start
 	g.Run(20 * time.Second)
-	if g.c.Notice() != "open" {
-		t.Errorf("the notice is %q; the first snapshot took %v", g.c.Notice(), took)
+	if g.c.Status() != "open" {
+		t.Errorf("the notice is %q; the first snapshot took %v", g.c.Status(), took)
 	}
 }
 

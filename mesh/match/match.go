@@ -75,11 +75,11 @@ type Game[A State, C comparable, T State] interface {
 	Tick()
 	// Avatar returns the one that a viewer steers, or nil.
 	Avatar(peer.ID) *Avatar[A, C]
-	// View yields what a viewer may know, by ID. With its notice and its own avatar, that is all
+	// View yields what a viewer may know, by ID. With its status and its own avatar, that is all
 	// that it is ever sent. Don't give an ID to another thing within a second.
 	View(peer.ID) iter.Seq2[uint32, T]
-	// Notice returns what changes seldom and must reach a viewer, such as the score. It is sent as a reliable message.
-	Notice(peer.ID) string
+	// Status returns what changes seldom and must reach a viewer, such as the score. It is sent as a reliable message.
+	Status(peer.ID) string
 }
 
 const (

@@ -61,7 +61,7 @@ type yard struct {
 func (y *yard) Join(v peer.Info)                        { y.carts[v.ID] = carting.NewAvatar(cart{}) }
 func (y *yard) Leave(id peer.ID)                        { delete(y.carts, id) }
 func (y *yard) Avatar(id peer.ID) *Avatar[cart, uint16] { return y.carts[id] }
-func (y *yard) Notice(peer.ID) string                   { return cmp.Or(y.notice, "open") }
+func (y *yard) Status(peer.ID) string                   { return cmp.Or(y.notice, "open") }
 
 func (y *yard) Tick() {
 	y.ticks++
@@ -308,8 +308,8 @@ func TestALargeViewArrivesAndAFullSnapshotFollowsAnOutage(t *testing.T) {
 	b := newTable(t, netem.WiFi())
 	b.clutter = 400
 	d := b.seat(carting)
-	if coded, full := d.sizes(); coded <= mesh.MaxUnreliableMessage || coded >= full || len(d.inbox.newest().things()) != 401 || d.Notice() != "open" {
-		t.Errorf("%d bytes of %d, and the notice %q", coded, full, d.Notice())
+	if coded, full := d.sizes(); coded <= mesh.MaxUnreliableMessage || coded >= full || len(d.inbox.newest().things()) != 401 || d.Status() != "open" {
+		t.Errorf("%d bytes of %d, and the notice %q", coded, full, d.Status())
 	}
 	b.SetPair(b.referee, d.peer, netem.Conditions{Loss: 1})
 	b.Run(1500 * ms) // longer than the ring
@@ -358,8 +358,8 @@ func TestANoticeThatIsDroppedDuringALongStallComesAgain(t *testing.T) {
 	b.Run(3 * time.Minute)
 	d.peer.Stall(false)
 	b.Run(time.Second)
-	if d.Notice() != "shut" || d.HostLost() {
-		t.Errorf("the notice is %q", d.Notice())
+	if d.Status() != "shut" || d.HostLost() {
+		t.Errorf("the notice is %q", d.Status())
 	}
 }
 

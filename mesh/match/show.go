@@ -34,7 +34,7 @@ func (h *Host[A, C, T]) showIfDue() error {
 
 // notify sends the notice behind a zero byte. An empty message is a viewer's request for it.
 func (h *Host[A, C, T]) notify(v *viewer[A, C]) error {
-	notice := h.game.Notice(v.id)
+	notice := h.game.Status(v.id)
 	if len(notice) >= mesh.MaxMessage {
 		return fmt.Errorf("the notice has %d bytes, and the limit is %d", len(notice), mesh.MaxMessage-1)
 	}

@@ -452,7 +452,7 @@ func TestASeatAndATriggerAreFreedWhenTheirPeerIsGoneEvenIfItHosted(t *testing.T)
 func TestAMonsterIsSmoothedAndTheNextHostCarriesOnFromTheLastSample(t *testing.T) {
 	s := newStory(t)
 	ada, bo, cy := s.trio()
-	if err := bo.MoveEntity("chest", motion.State{}); !errors.Is(err, mesh.ErrNotHost) {
+	if err := bo.MoveEntity("chest", motion.State{}); !errors.Is(err, mesh.ErrNotHost) || !errors.Is(err, mesh.ErrNoAuthority) {
 		t.Errorf("moving it without hosting: %v", err)
 	}
 	east := motion.Vec{X: 2}

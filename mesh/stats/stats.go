@@ -1,5 +1,5 @@
 // Package stats holds what a session measures about its links. Counts start
-// at Join and only rise.
+// at Join, and again on each level, and only rise in between.
 package stats
 
 import (
@@ -66,7 +66,7 @@ type Link struct {
 	// grows when the upload budget can't give everyone the full rate.
 	Interval time.Duration
 	// Silence is the time since anything arrived. Above 1 s something was
-	// lost; at 2 s the peer is suspected, and at 8 s dropped.
+	// lost; a host is suspected at 2 s and any other peer at 4 s, and at 8 s it is dropped.
 	Silence        time.Duration
 	Sent, Received Traffic
 }

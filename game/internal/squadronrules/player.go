@@ -31,8 +31,8 @@ func (l *Level) NewPlayer(s *mesh.Session) *Player {
 // Frame is all of a frame but the keys and the drawing.
 func (p *Player) Frame() {
 	p.Update(p.Session.Update())
-	if p.Notice() != p.notice {
-		p.notice = p.Notice()
+	if p.Status() != p.notice {
+		p.notice = p.Status()
 		if r, ok := p.level.readReport(p.notice); ok {
 			p.report = r
 		}

@@ -97,8 +97,8 @@ func (b *Battle) Report() Report {
 	return r
 }
 
-// Notice implements match.Game.
-func (b *Battle) Notice(peer.ID) string {
+// Status implements match.Game.
+func (b *Battle) Status(peer.ID) string {
 	if b.notice == "" {
 		data, _ := json.Marshal(b.report) // it holds nothing that can fail
 		b.notice = string(data)

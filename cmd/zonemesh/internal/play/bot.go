@@ -57,7 +57,7 @@ func (g Game) runBot(ctx context.Context, std cli.IO, args []string) error {
 	f.BoolVar(&room.cfg.QuickMatch, "quick", false, "join the fullest public room that has the tags and a place, or make one")
 	f.StringVar(&room.cfg.Party.Key, "party", "", "with --quick: be placed with the others who give this `KEY`")
 	f.IntVar(&room.cfg.Party.Size, "party-size", 0, "how many, `N`, the party is")
-	watchAll := f.Bool("watch-all", false, "be a member of every zone, as a keeper must to save them all")
+	watchAll := f.Bool("watch-all", false, "be a member of every zone, as a visitor must to save them all")
 	saves := f.String("saves", "", "load the room from, and save it in, this `DIR`")
 	at := f.String("at", "", "start at `X,Y` and not at the map's spawn")
 	asJSON := f.Bool("json", false, "print one JSON object a line")

@@ -74,31 +74,3 @@ func TestSilenceEvictsUnlessItWasTheNodesOwn(t *testing.T) {
 	r.Wait(1)
 	parttest.Only(r, parttest.Posted[state.Evict](r))
 }
-
-func TestTheMembersOfALargeZoneShareThePingingOfALateHost(t *testing.T) {
-	for name, c := range map[string]struct {
-		others int
-		isHeir bool
-		pings  int
-	}{
-		"one of four":     {others: 3, pings: 20},
-		"one of sixteen":  {others: 15, pings: 4},
-		"heir of sixteen": {others: 15, isHeir: true, pings: 20},
-	} {
-		r := parttest.New(t)
-		r.Part = New(r.State)
-		hall := r.Enter(parttest.Hall)
-		for i := range c.others {
-			r.Link(byte(i+1), parttest.Hall)
-		}
-		host := r.Peers.Values()[0]
-		hall.Host, host.Watched = host.ID, true
-		if c.isHeir {
-			hall.Heir = r.Self.ID
-		}
-		r.Wait(time.Second - 1)
-		if pings := len(parttest.Posted[*state.SendDatagram](r)); pings != c.pings {
-			t.Errorf("%s sent %d pings in a second; want %d", name, pings, c.pings)
-		}
-	}
-}

@@ -150,7 +150,7 @@ func (s *Sync) MoveEntity(id string, to motion.State, parent string, teleport bo
 	case !exists:
 		return fmt.Errorf("there is no entity %.70q to move", id)
 	case as.assumed.Peer != s.st.Self.ID && as.portable != nil:
-		return ErrNoAuthority
+		return fmt.Errorf("%w; grab it or touch it first", ErrNoAuthority)
 	case as.assumed.Peer != s.st.Self.ID:
 		return ErrNotHost
 	}

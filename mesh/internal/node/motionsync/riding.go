@@ -18,8 +18,8 @@ const MaxDepth = 4
 
 // Why a move is refused. Package mesh documents them.
 var (
-	ErrNotHost     = errors.New("this peer doesn't host the entity's zone")
-	ErrNoAuthority = errors.New("another peer moves the entity; grab it or touch it first")
+	ErrNoAuthority = errors.New("another peer moves the entity")
+	ErrNotHost     = fmt.Errorf("this peer doesn't host the entity's zone, so %w", ErrNoAuthority)
 	ErrCannotRide  = errors.New("it can't ride that")
 )
 
