@@ -39,12 +39,12 @@ const (
 )
 
 var (
-	keyA   ed25519.PrivateKey = keyFromSeed(1)
-	keyB   ed25519.PrivateKey = keyFromSeed(2)
-	idA    peer.ID            = peer.IDOf(publicOf(keyA))
-	idB    peer.ID            = peer.IDOf(publicOf(keyB))
-	issuer *ticket.Issuer     = ticket.NewIssuer("secret")
-	nonce  []byte             = []byte("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+	keyA                  = keyFromSeed(1)
+	keyB                  = keyFromSeed(2)
+	idA    peer.ID        = peer.IDOf(publicOf(keyA))
+	idB    peer.ID        = peer.IDOf(publicOf(keyB))
+	issuer *ticket.Issuer = ticket.NewIssuer("secret")
+	nonce                 = []byte("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 )
 
 func keyFromSeed(fill byte) ed25519.PrivateKey {
