@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +20,7 @@ import (
 
 const webUsage = `[PACKAGE] [flags]
 
-Builds a game for the browser, ./cmd/plaza unless another is named. It needs the Go tools.
+Builds a game for the browser, plaza unless another main package is named. It needs the Go tools.
 
 By itself it serves the page with a signaler, to try the game. The game gets --signaler,
 and the page's query as flags: /?name=ada gives it --name=ada.
@@ -37,7 +36,7 @@ func runWeb(ctx context.Context, std cli.IO, args []string) error {
 	if err := f.Parse(std, args, 1); err != nil {
 		return err
 	}
-	game := cmp.Or(f.Arg(0), "./cmd/plaza")
+	game := f.Arg(0)
 	switch {
 	case !f.Changed("out") && !f.Changed("signaler"):
 		return tryInBrowser(ctx, std, game, *listen)
@@ -53,10 +52,18 @@ func runWeb(ctx context.Context, std cli.IO, args []string) error {
 	return writeSite(ctx, std, game, *out, address)
 }
 
+// buildGame builds a main package, or plaza if that is empty.
 func buildGame(ctx context.Context, std cli.IO, game string) (*site.Build, error) {
 	spinner := progress.NewSpinner(std, "building")
 	defer spinner.Finish()
-	return site.Compile(ctx, game)
+	if game != "" {
+		return site.Compile(ctx, site.Source{Package: game})
+	}
+	demo, err := site.Demo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return site.Compile(ctx, demo)
 }
 
 func writeSite(ctx context.Context, std cli.IO, game, dir string, signaler *url.URL) error {

@@ -54,26 +54,26 @@ type Build struct {
 }
 
 // Compile builds a main package for js/wasm.
-func Compile(ctx context.Context, pkg string) (*Build, error) {
+func Compile(ctx context.Context, source Source) (*Build, error) {
 	dir, err := os.MkdirTemp("", "zonemesh-web")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // it is temporary
-	about, err := goTool(ctx, "list", "-f", "{{.Name}} {{.ImportPath}}", "--", pkg)
+	about, err := goTool(ctx, source.Dir, "list", "-f", "{{.Name}} {{.ImportPath}}", "--", source.Package)
 	if err != nil {
 		return nil, err
 	}
 	importPath, isMain := strings.CutPrefix(about, "main ")
 	if !isMain {
-		return nil, fmt.Errorf("%s is not a main package", pkg)
+		return nil, fmt.Errorf("%s is not a main package", source.Package)
 	}
 	output := filepath.Join(dir, plainFile)
 	// The browser speaks HTTP/2 itself.
-	if _, err := goTool(ctx, "build", "-tags=nethttpomithttp2", "-trimpath", "-ldflags=-s", "-o", output, "--", pkg); err != nil {
+	if _, err := goTool(ctx, source.Dir, "build", "-tags=nethttpomithttp2", "-trimpath", "-ldflags=-s", "-o", output, "--", source.Package); err != nil {
 		return nil, err
 	}
-	root, err := goTool(ctx, "env", "GOROOT")
+	root, err := goTool(ctx, source.Dir, "env", "GOROOT")
 	if err != nil {
 		return nil, err
 	}
@@ -85,11 +85,18 @@ func Compile(ctx context.Context, pkg string) (*Build, error) {
 	return b, err
 }
 
-// goTool runs the go command for js/wasm, and returns what it prints.
-func goTool(ctx context.Context, args ...string) (string, error) {
-	var complaints strings.Builder
+// goCommand returns the go command for js/wasm.
+func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm")
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GOOS=js", "GOARCH=wasm")
+	return cmd
+}
+
+// goTool runs it, and returns what it prints.
+func goTool(ctx context.Context, dir string, args ...string) (string, error) {
+	var complaints strings.Builder
+	cmd := goCommand(ctx, dir, args...)
 	cmd.Stderr = &complaints
 	out, err := cmd.Output()
 	if err != nil {
