@@ -161,3 +161,21 @@ func TestChangesThatFloodALineWaitFourTimesAsLongFromTheFirstCut(t *testing.T) {
 		t.Errorf("they wait %v: %+v", gap, r.Upload)
 	}
 }
+
+func TestOneBurstOfLossStrainsNoHostButAThinLineWithNoBufferDoes(t *testing.T) {
+	burst := newRig(t)
+	burst.Upload.StarvesEntities = true
+	burst.send(tick, func(int, int) (time.Duration, float64) { return 0, 0.3 })
+	wasCut := burst.Upload.IsLineLimited
+	burst.send(15*time.Second, free)
+	if !wasCut || burst.Upload.Strained {
+		t.Errorf("the burst cut the limit: %v; now %+v", wasCut, burst.Upload)
+	}
+
+	line := newRig(t)
+	line.Upload.StarvesEntities = true
+	line.send(15*time.Second, thin(20_000))
+	if !line.Upload.Strained {
+		t.Errorf("on the thin line: %+v", line.Upload)
+	}
+}

@@ -20,6 +20,8 @@ const (
 	draining = 40 * time.Millisecond
 	// limitedFor is how long after a cut the line counts as the limit.
 	limitedFor = 20 * time.Second
+	// relapseWithin is more than the estimate takes to grow back to what a thin line carries.
+	relapseWithin = 10 * time.Second
 )
 
 // line estimates what the node's uplink carries.
@@ -43,6 +45,9 @@ type episode struct {
 	loss      float64
 	// isOfLoss says that the loss alone would have called for that cut.
 	isOfLoss bool
+	// mayBeChance says that it began with loss alone, and not soon after another. A radio's burst
+	// of loss ends by itself, so that cut would seem to have helped.
+	mayBeChance bool
 	cuts     int
 	// since is what has been counted after it.
 	since count
@@ -107,7 +112,8 @@ func (l *line) endEpisode(u *state.Upload, p *panel, v verdict) {
 		l.restore(u, p)
 		return
 	}
-	l.episode, l.isProven = nil, true
+	l.isProven = l.isProven || !l.episode.mayBeChance
+	l.episode = nil
 }
 
 // reviewRadio forgets a radio's loss as it lessens.
@@ -135,6 +141,8 @@ func (l *line) cut(now time.Duration, u *state.Upload, p *panel, v verdict) {
 	delivered := l.delivered(now, rate, v)
 	if l.episode == nil {
 		l.episode = &episode{lineBefore: u.Line, delivered: delivered, loss: v.share(), isOfLoss: v.exceeds(l.lossThreshold())}
+		isRelapse := u.Line != 0 && now < l.cutAt+relapseWithin
+		l.episode.mayBeChance = v.queueing <= maxQueueing && !isRelapse
 	} else {
 		l.episode.note(v)
 	}
