@@ -165,7 +165,7 @@ func TestChangesThatFloodALineWaitFourTimesAsLongFromTheFirstCut(t *testing.T) {
 func TestOneBurstOfLossStrainsNoHostButAThinLineWithNoBufferDoes(t *testing.T) {
 	burst := newRig(t)
 	burst.Upload.StarvesEntities = true
-	burst.send(tick, func(int, int) (time.Duration, float64) { return 0, 0.3 })
+	burst.send(tick, func(int, int) (time.Duration, float64) { return 0, 0.15 })
 	wasCut := burst.Upload.IsLineLimited
 	burst.send(15*time.Second, free)
 	if !wasCut || burst.Upload.Strained {
@@ -174,7 +174,7 @@ func TestOneBurstOfLossStrainsNoHostButAThinLineWithNoBufferDoes(t *testing.T) {
 
 	line := newRig(t)
 	line.Upload.StarvesEntities = true
-	line.send(15*time.Second, thin(20_000))
+	line.send(15*time.Second, thin(33_000))
 	if !line.Upload.Strained {
 		t.Errorf("on the thin line: %+v", line.Upload)
 	}

@@ -20,6 +20,8 @@ const (
 	draining = 40 * time.Millisecond
 	// limitedFor is how long after a cut the line counts as the limit.
 	limitedFor = 20 * time.Second
+	// maxChanceLoss is more than a burst on a good radio loses of one count.
+	maxChanceLoss = 0.2
 	// relapseWithin is more than the estimate takes to grow back to what a thin line carries.
 	relapseWithin = 10 * time.Second
 )
@@ -45,7 +47,7 @@ type episode struct {
 	loss      float64
 	// isOfLoss says that the loss alone would have called for that cut.
 	isOfLoss bool
-	// mayBeChance says that it began with loss alone, and not soon after another. A radio's burst
+	// mayBeChance says that it began with light loss alone, and not soon after another. A radio's burst
 	// of loss ends by itself, so that cut would seem to have helped.
 	mayBeChance bool
 	cuts     int
@@ -142,7 +144,7 @@ func (l *line) cut(now time.Duration, u *state.Upload, p *panel, v verdict) {
 	if l.episode == nil {
 		l.episode = &episode{lineBefore: u.Line, delivered: delivered, loss: v.share(), isOfLoss: v.exceeds(l.lossThreshold())}
 		isRelapse := u.Line != 0 && now < l.cutAt+relapseWithin
-		l.episode.mayBeChance = v.queueing <= maxQueueing && !isRelapse
+		l.episode.mayBeChance = v.queueing <= maxQueueing && v.share() < maxChanceLoss && !isRelapse
 	} else {
 		l.episode.note(v)
 	}
