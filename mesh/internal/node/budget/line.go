@@ -50,7 +50,7 @@ type episode struct {
 	// mayBeChance says that it began with light loss alone, and not soon after another. A radio's burst
 	// of loss ends by itself, so that cut would seem to have helped.
 	mayBeChance bool
-	cuts     int
+	cuts        int
 	// since is what has been counted after it.
 	since count
 	// vain counts the verdicts at which the node was sending less than that, to no avail.
