@@ -19,7 +19,7 @@ func TestTheSimulatedScenariosMeetTheirBars(t *testing.T) {
 			s.Run = func(ctx context.Context) (Metrics, error) { return tradeOver(ctx, 5) }
 		}
 		if s.Name == "carry" {
-			s.Run = func(context.Context) (Metrics, error) { return carryOn(1, carryTime/4) }
+			s.Run = func(context.Context) (Metrics, error) { return carryFor(carryTime / 4) }
 		}
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()

@@ -49,14 +49,14 @@ type shownThing struct {
 	hasAuthority bool
 }
 
-func carry(context.Context) (Metrics, error) { return carryOn(1, carryTime) }
+func carry(context.Context) (Metrics, error) { return carryFor(carryTime) }
 
-func carryOn(seed uint64, length time.Duration) (m Metrics, err error) {
+func carryFor(length time.Duration) (m Metrics, err error) {
 	w, err := warehouse.World(carriedThings)
 	if err != nil {
 		return nil, err
 	}
-	sim := meshtest.New(meshtest.Options{Seed: seed, Network: netem.Conditions{Latency: 60 * ms, Jitter: 20 * ms, Loss: 0.02}, Frame: carryFrame})
+	sim := meshtest.New(meshtest.Options{Seed: 1, Network: netem.Conditions{Latency: 60 * ms, Jitter: 20 * ms, Loss: 0.02}, Frame: carryFrame})
 	sim.Conserve(warehouse.Rule())
 	watch := &carryWatch{sim: sim, owners: map[string]*carrier{}, handedOver: map[string]time.Duration{}}
 	var all []*carrier
