@@ -44,6 +44,8 @@ type source struct {
 	isMember, supports, isKeeper bool
 	// isStale says that it may have records that no answer so far has covered.
 	isStale bool
+	// owesSync says that it has yet to answer the last sync.
+	owesSync bool
 	// isPartial says that its cache may lack what an older one has.
 	isPartial           bool
 	askedAt, answeredAt time.Duration
@@ -67,6 +69,7 @@ func (r *Repair) startSync(z *zoneSync) {
 	for _, s := range z.sources {
 		if s.cache == noCache || s.isKeeper { // a cache doesn't change, so once is enough
 			r.needFreshAnswer(s)
+			s.owesSync = true
 		}
 	}
 	r.st.Post(state.SyncStarted{Zone: z.Zone})
@@ -118,7 +121,7 @@ func (r *Repair) pullFromSources(z *zoneSync) (awaitsPeers bool) {
 			r.reviewKeeper(z, c, s)
 		}
 		if !c.isMereKeeper() {
-			sources = append(sources, state.Source{Peer: c.peer, Answered: !s.isStale, AskedAt: s.answeredAsOf})
+			sources = append(sources, state.Source{Peer: c.peer, Answered: !s.isStale, AskedAt: s.answeredAsOf, OwesSync: s.owesSync})
 		}
 		if !s.isPending() || !z.caresFor(c) {
 			continue
@@ -265,6 +268,7 @@ func (r *Repair) pulled(from peer.ID, m *wire.Pulled) {
 		s.answeredAsOf = s.askedAt
 	}
 	s.isStale = s.isStale && s.isPending()
+	s.owesSync = s.owesSync && s.isPending()
 	if role := r.st.Info(from).Role; s.isKeeper && state.MayKeep(role) && r.st.MayStore(z.Index, role) {
 		z.KeeperRoot = max(z.KeeperRoot, m.Root)
 	}

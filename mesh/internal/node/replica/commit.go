@@ -92,7 +92,7 @@ func (r *Replicas) standing(j *joined, rec *entity.Record) stamps.Writer {
 
 // restamp gives the records that have survived the stamps that they would get now.
 func (r *Replicas) restamp(j *joined) {
-	if !j.needsRestamp() {
+	if !j.writer.Firm || !j.needsRestamp() {
 		return
 	}
 	r.publishNow(j)
@@ -127,7 +127,7 @@ func (j *joined) needsRestamp() bool {
 }
 
 func (r *Replicas) writeStamped(j *joined, before, after *entity.Record, in entity.InputID) {
-	if !j.Firm {
+	if !j.writer.Firm {
 		j.restampedAs = nil
 	}
 	r.st.Post(state.Committed{Zone: j.Index, Before: before, After: after, Input: in})

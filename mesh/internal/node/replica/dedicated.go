@@ -29,7 +29,7 @@ func (h *hosting) addDisputed(rec *entity.Record) {
 }
 
 func (r *Replicas) overrule(j *joined) {
-	if !j.Firm {
+	if !j.writer.Firm {
 		j.disputed = nil // they may be another host's, who had the majority
 	}
 	for _, rec := range j.disputed {

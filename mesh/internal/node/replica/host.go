@@ -148,7 +148,7 @@ func (j *joined) hasWork() bool {
 }
 
 func (r *Replicas) beginWriting(j *joined) {
-	j.writer = stamps.Writer{ID: r.st.Self.ID, Firm: j.Firm, Lease: j.Lease(r.st.Now), Root: j.Root}
+	j.writer = stamps.Writer{ID: r.st.Self.ID, Firm: j.WritesFirm(r.st.Now), Lease: j.Lease(r.st.Now), Root: j.Root}
 }
 
 func (r *Replicas) runHandlers(j *joined) {

@@ -8,6 +8,8 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
+	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
 func inHall(t *testing.T) (*parttest.Rig, *Replicas, *state.Zone) {
@@ -139,5 +141,39 @@ func TestAZoneThatIsEnteredAgainComesFromTheCache(t *testing.T) {
 	parttest.Only(r, parttest.Posted[state.Cached](r))
 	if again := r.Enter(parttest.Hall); count(again) != 5 || len(r.Cache) > 0 {
 		t.Errorf("the count is %d, and %d zones are cached", count(again), len(r.Cache))
+	}
+}
+
+func TestAHostThatMayLackCommitsPassesThemOnlyWithASoundMajority(t *testing.T) {
+	const lately, longAgo = 100 * time.Millisecond, 1100 * time.Millisecond
+	supporter, stranger := peer.ID{1}, peer.ID{2}
+	read := state.Source{Peer: supporter, Answered: true}
+	for name, c := range map[string]struct {
+		sources         []state.Source
+		heard           time.Duration
+		wantProvisional bool
+	}{
+		"all have been read, and the lease is stale": {[]state.Source{read}, longAgo, false},
+		"a newcomer is unread":                       {[]state.Source{{Peer: supporter}}, longAgo, false},
+		"a holder is unread, and the lease is fresh": {[]state.Source{read, {Peer: stranger}}, lately, false},
+		"a holder is unread, and the lease is stale": {[]state.Source{read, {Peer: stranger}}, longAgo, true},
+		"the majority hasn't answered the takeover":  {[]state.Source{{Peer: supporter, Answered: true, OwesSync: true}}, lately, true},
+	} {
+		r, replicas, z := hostingHall(t)
+		p := r.Link(supporter[0], parttest.Hall)
+		p.ConfirmedAt = r.Now.Local - c.heard
+		z.Firm, z.Quorum, z.Supporters, z.Sources = true, 1, []*state.Peer{p}, c.sources
+		r.Receive(p, firstInput(r, 1, "count", "Add"))
+		frame(r, replicas)
+		if got := stamps.IsProvisional(z.Replica.Get("count").Stamp); got != c.wantProvisional {
+			t.Errorf("%s: provisional is %t", name, got)
+		}
+
+		p.ConfirmedAt = r.Now.Local
+		z.Sources[0] = read
+		frame(r, replicas)
+		if stamps.IsProvisional(z.Replica.Get("count").Stamp) || count(z) != 1 {
+			t.Errorf("%s: once the majority has answered, the record is %+v", name, z.Replica.Get("count"))
+		}
 	}
 }

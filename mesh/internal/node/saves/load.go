@@ -17,6 +17,8 @@ const (
 	// freshFor is how long a load serves for the next sync too. It is shorter than
 	// it takes to find a host dead, whose last commit may be only in the store.
 	freshFor = time.Second
+	// lastSaveAfter is how long a referee that has been cut off may go on saving firm commits.
+	lastSaveAfter = 5 * time.Second
 	// maxLoading limits the loads that are with the store at once.
 	maxLoading = 16
 )
@@ -29,6 +31,10 @@ type load struct {
 	asked    bool
 	beganAt  time.Duration
 	loadedAt time.Duration // when the last that succeeded began
+	// hadReferee says that a dedicated zone had a host at the last review, and
+	// reloadAt is when to look for the last save of one that it has lost, or zero.
+	hadReferee bool
+	reloadAt   time.Duration
 }
 
 // refresh has a zone loaded for a sync.
@@ -66,9 +72,31 @@ func (s *Saves) awaitUntil(l *load) time.Duration {
 	return s.reads.since + failureTimeout
 }
 
+// reviewReferee loads a dedicated zone again once it has lost its host, who may have been saving
+// in this same store. Later would be too late: a referee that is firm believes no member's records.
+func (s *Saves) reviewReferee(l *load) {
+	if !s.st.World.Zone(l.Index).Dedicated {
+		return
+	}
+	hasReferee := !l.Host.IsZero()
+	switch {
+	case hasReferee:
+		l.reloadAt = 0
+	case l.hadReferee:
+		l.reloadAt = s.st.Now.Local + lastSaveAfter
+		s.refresh(l.Zone)
+	}
+	l.hadReferee = hasReferee
+	if l.reloadAt != 0 && s.st.Reached(l.reloadAt, "saves: a lost referee's last save") {
+		l.reloadAt = 0
+		s.refresh(l.Zone)
+	}
+}
+
 func (s *Saves) reviewLoads() {
 	anyNeeded := false
 	for _, l := range s.loads.Values() {
+		s.reviewReferee(l)
 		if !l.needed {
 			continue
 		}

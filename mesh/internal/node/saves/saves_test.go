@@ -10,6 +10,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
 	"github.com/zonemesh/zonemesh/mesh/peer"
+	"github.com/zonemesh/zonemesh/zone"
 )
 
 var errDown = errors.New("the store is down")
@@ -86,6 +87,35 @@ func TestAFailedSaveIsRetriedUnlessThePeerIsNotOneThatSaves(t *testing.T) {
 		retries, status := len(parttest.Posted[state.Save](r)), s.Status()
 		if retries != c.retries || errors.Is(status.Err, c.err) != (c.retries > 0) {
 			t.Errorf("a %v told %q retried %d times, and stands at %+v", c.role, c.err, retries, status)
+		}
+	}
+}
+
+func TestADedicatedZoneIsLoadedAgainWhenItLosesItsReferee(t *testing.T) {
+	for index, want := range map[zone.Index]int{parttest.Vault: 1, parttest.Hall: 0} {
+		r, _ := withStore(t)
+		z := r.Enter(index)
+		z.Host = peer.ID{1}
+		r.Give(state.SyncStarted{Zone: z})
+		answerLoads := func() int {
+			loads := parttest.Posted[state.Load](r)
+			for range loads {
+				r.Give(state.Loaded{Zone: index})
+			}
+			return len(loads)
+		}
+		r.Review()
+		answerLoads()
+		r.Wait(time.Minute)
+
+		z.Host = peer.ID{}
+		r.Review()
+		atOnce := answerLoads()
+		r.Wait(lastSaveAfter)
+		afterItsLastSave := answerLoads()
+		r.Wait(time.Minute)
+		if later := answerLoads(); atOnce != want || afterItsLastSave != want || later != 0 {
+			t.Errorf("zone %d had %d, %d and %d loads, want %d, %[5]d and 0", index, atOnce, afterItsLastSave, later, want)
 		}
 	}
 }

@@ -26,12 +26,8 @@ import (
 // to come, before it plays on regardless.
 const contestTimeout = 2 * time.Second
 
-const (
-	// staleLease is the age beyond which the members may have chosen another host.
-	staleLease = time.Second
-	// leasePoll is how often a lease is looked at again, since a heartbeat brings no review.
-	leasePoll = 50 * time.Millisecond
-)
+// leasePoll is how often a stale lease is looked at again, since a heartbeat brings no review.
+const leasePoll = 50 * time.Millisecond
 
 // Standing is one node's, in all its zones.
 type Standing struct {
@@ -284,7 +280,7 @@ func (s *Standing) strangersDueAt(z *standing) (due time.Duration) {
 // The node may have been cut off meanwhile, and has a whole queue of inputs to run at once.
 func (s *Standing) beginsOnStaleLease(z *standing) bool {
 	isAboutToBegin := z.Hosting && (z.Syncing || !z.hasBegun)
-	return isAboutToBegin && z.Firm && s.st.Now.Room-z.Lease(s.st.Now) > staleLease
+	return isAboutToBegin && z.Firm && z.HasStaleLease(s.st.Now)
 }
 
 // expectsBetterHistory reports whether a rival is within reach, or the answer of a

@@ -91,6 +91,8 @@ type Source struct {
 	Answered bool
 	// AskedAt is when the last pull that it answered was sent.
 	AskedAt time.Duration
+	// OwesSync says that it has yet to answer the zone's last sync, which may have ended without it.
+	OwesSync bool
 }
 
 // HasAnswer reports whether the node has all that a peer held of the zone when
@@ -106,25 +108,6 @@ func (z *Zone) source(id peer.ID) Source {
 		}
 	}
 	return Source{}
-}
-
-// HasQuorum reports whether enough fellows are present to make a majority with this node.
-func (z *Zone) HasQuorum() bool { return len(z.Supporters) >= z.Quorum }
-
-// Lease returns the room time at which a majority of the zone was last heard.
-func (z *Zone) Lease(now Time) time.Duration {
-	if z.Quorum == 0 {
-		return now.Room
-	}
-	if !z.HasQuorum() {
-		return 0
-	}
-	ages := make([]time.Duration, len(z.Supporters))
-	for i, p := range z.Supporters {
-		ages[i] = now.Local - max(p.ConfirmedAt, z.source(p.ID).AskedAt)
-	}
-	slices.Sort(ages)
-	return now.Room - ages[z.Quorum-1]
 }
 
 // IsFirm reports whether an input that is sent to a zone now can be expected to
