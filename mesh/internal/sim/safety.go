@@ -126,6 +126,7 @@ func (p *Peer) Observe(e state.Event) {
 	case state.Forgot:
 		p.forgot(e.Zone, e.Record)
 	case state.ZoneEntered:
+		defer p.resumeStopwatch(p.pauseStopwatch())
 		p.entered(e.Zone.Index)
 	case state.ZoneLeft:
 		delete(p.visits, e.Zone.Index)

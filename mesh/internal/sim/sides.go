@@ -63,8 +63,11 @@ func (p *Peer) entered(z zone.Index) {
 		mates:         map[*Peer]time.Duration{},
 		acquaintances: map[*Peer]bool{},
 	}
-	for _, q := range s.peers {
-		p.visits[z].listedAt[q] = q.listedAt
+	if len(s.written) > 0 {
+		// It matters only for those who hold a commit by now.
+		for _, q := range s.peers {
+			p.visits[z].listedAt[q] = q.listedAt
+		}
 	}
 	key := zoneKey{p.roomKey(), z}
 	isOpenElsewhere := func(q *Peer) bool { return q != p && q.isRunning() && q.st.Open(z) != nil }
