@@ -18,9 +18,9 @@ func New[K, V comparable](compare func(K, K) int) Map[K, V] {
 	return Map[K, V]{compare: compare, index: map[K]V{}}
 }
 
-// scanUpTo is the size up to which a scan of the keys beats hashing one. A node's
-// zones are that few, and are looked up for each peer in each frame.
-const scanUpTo = 8
+// scanUpTo is the size up to which a scan of the keys beats hashing one, which follows
+// several pointers into cold memory. A node's zones are that few, and usually its links.
+const scanUpTo = 40
 
 // Get returns the value of a key, or the zero value.
 func (m *Map[K, V]) Get(key K) (value V) {

@@ -39,12 +39,14 @@ func (s *Sync) Draw() {
 			s.remove(m) // the game has had its last frame
 		}
 	}
+	for _, f := range s.flows.Values() {
+		f.Track.IsGentle = false // until it is found to carry something
+	}
 	for _, m := range s.movers.Values() {
 		s.drawMover(m)
 	}
 	for _, f := range s.flows.Values() {
 		s.drawAvatar(f)
-		f.Track.IsGentle = false
 	}
 	s.drawOwnAvatar()
 }

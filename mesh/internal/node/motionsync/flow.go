@@ -43,7 +43,8 @@ type flow struct {
 	*state.Peer
 
 	// Outwards.
-	sees   bool // the peer is a member of the player's zone
+	sees   bool             // the peer is a member of the player's zone
+	policy *sampling.Policy // for the player, as of the last flush
 	sender sampling.Sender
 	audience
 	pace          sampling.Pace

@@ -27,9 +27,9 @@ func (s *Sync) Flush() {
 	s.share()
 	player, ceiling := s.player.current(now), s.ceiling(occupied)
 	s.need.observe(now, &player, &s.relaxed[1], ceiling)
+	s.choosePolicies(ceiling)
 	for _, f := range s.flows.Values() {
-		out := s.begin(f)
-		policy := s.policy(f.Peer, ceiling)
+		out, policy := s.begin(f), f.policy
 		rate := s.rate(f, policy, f.pace, f.pace.Interval(ceiling))
 		subject := f.sender.Next(now, s.subjectFor(f, player))
 		if f.sees && f.sender.Due(now, &subject, policy, rate) {
@@ -48,6 +48,14 @@ func (s *Sync) Flush() {
 		s.Alarm.WakeBy(f.beatAt+beatInterval, "motionsync: heartbeat")
 	}
 	s.Alarm.WakeBy(now+tick, "motionsync: tick")
+}
+
+// choosePolicies is a loop of its own for speed. Drawing a frame evicts the links from the processor's
+// caches, and only in a loop this short does it fetch them side by side.
+func (s *Sync) choosePolicies(ceiling time.Duration) {
+	for _, f := range s.flows.Values() {
+		f.policy = s.policy(f.Peer, ceiling)
+	}
 }
 
 func (f *flow) owesBeat(now time.Duration) bool {

@@ -96,10 +96,10 @@ type Peer struct {
 	RTT             time.Duration // zero until measured
 	LossOut         float64       // the recent share of this node's datagrams that the peer has missed
 	Feedback        Feedback
-	DatagramPayload stats.Traffic  // received
-	DigestDiffersAt time.Duration  // since when, or zero while it matches
-	Track           sampling.Track // of its avatar
+	DatagramPayload stats.Traffic // received
+	DigestDiffersAt time.Duration // since when, or zero while it matches
 	Avatar          Avatar
+	Track           sampling.Track // of its avatar
 }
 
 // Feedback is what a peer has reported of this node's datagrams.
