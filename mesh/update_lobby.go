@@ -26,13 +26,16 @@ type lobbyView struct {
 func (v *view) updateLobby(st *state.State) {
 	v.lobby.Owner = st.Signaler.Claims.Owner
 	v.lobby.Capacity = cmp.Or(st.Signaler.Claims.Capacity, signaling.DefaultPeers)
+	isChanged := v.ready && v.lobby.SaveAway != st.Store.IsSaveAway
+	if isChanged {
+		v.lobby.SaveAway = st.Store.IsSaveAway
+	}
 	if st.Lobby.Version != v.lobbyVersion {
 		v.lobbyVersion = st.Lobby.Version
-		v.updateSettings(&st.Lobby)
+		isChanged = v.updateSettings(&st.Lobby) || isChanged
 		v.updateRoster(&st.Lobby.Leadership)
 	}
-	if v.ready && v.lobby.SaveAway != st.Store.IsSaveAway {
-		v.lobby.SaveAway = st.Store.IsSaveAway
+	if isChanged {
 		v.emit(LobbyChanged{})
 	}
 	leader := &v.lobby.Leader
@@ -46,7 +49,8 @@ func (v *view) updateLobby(st *state.State) {
 	}
 }
 
-func (v *view) updateSettings(now *state.Lobby) {
+// updateSettings reports whether the game has been shown other settings before.
+func (v *view) updateSettings(now *state.Lobby) (isChanged bool) {
 	before, settings := v.lobby, now.Notices.Settings()
 	l := &v.lobby
 	l.Public, l.Locked = settings.Public, settings.Locked
@@ -59,10 +63,9 @@ func (v *view) updateSettings(now *state.Lobby) {
 	for _, n := range now.Notices.Bans() {
 		l.Bans = append(l.Bans, Ban{Player: n.Player, Name: n.Name, Message: n.Reason})
 	}
-	isChanged := l.Locked != before.Locked || !maps.Equal(l.Tags, before.Tags) || !slices.Equal(l.Bans, before.Bans)
-	if hasBeenShown := !v.announcedLeader.IsZero(); hasBeenShown && isChanged {
-		v.emit(LobbyChanged{})
-	}
+	hasBeenShown := !v.announcedLeader.IsZero()
+	isSame := l.Locked == before.Locked && maps.Equal(l.Tags, before.Tags) && slices.Equal(l.Bans, before.Bans)
+	return hasBeenShown && !isSame
 }
 
 func (v *view) updateRoster(now *signaling.Leadership) {

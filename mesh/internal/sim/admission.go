@@ -166,7 +166,8 @@ func (k *socket) welcome(a *application) {
 	})
 	k.toPeer(func(n *node.Node) {
 		welcomed = true
-		if err := n.Welcomed(welcome, min(p.Now()-sent, p.Now())); err != nil {
+		arrived := n.State().Now.Local
+		if err := n.Welcomed(welcome, min(arrived-sent, arrived)); err != nil {
 			s.violate("%s: %v", p.Name(), err)
 		}
 	})

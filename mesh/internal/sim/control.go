@@ -46,6 +46,7 @@ type packet struct {
 // that chunk and for all behind it, and each retransmission costs its bytes.
 func (p *Peer) SendControl(id state.Link, data []byte) {
 	defer p.resumeStopwatch(p.pauseStopwatch())
+	p.recordSent(data)
 	e := p.ends[id]
 	data = e.tamper(Control, data)
 	if data != nil {
@@ -161,4 +162,10 @@ func (e *end) awaitAck(size int, queueing time.Duration) {
 }
 
 // Unacknowledged returns the control bytes in flight.
-func (p *Peer) Unacknowledged(id state.Link) int { return p.ends[id].unacknowledged }
+func (p *Peer) Unacknowledged(id state.Link) int {
+	bytes := p.ends[id].unacknowledged
+	if p.tape != nil {
+		p.tape.unacknowledged = append(p.tape.unacknowledged, bytes)
+	}
+	return bytes
+}

@@ -121,6 +121,7 @@ func (e *end) tamper(c Channel, message []byte) []byte {
 // SendMotion sends a datagram, once.
 func (p *Peer) SendMotion(id state.Link, datagram []byte, rtt time.Duration) bool {
 	defer p.resumeStopwatch(p.pauseStopwatch())
+	p.recordSent(datagram)
 	e := p.ends[id]
 	if p.holding {
 		p.held.bytes = append(p.held.bytes, datagram...)

@@ -31,6 +31,8 @@ type Peer struct {
 
 	interval time.Duration
 	frame    func()
+	seed     [32]byte
+	tape     *Tape // nil unless it is being recorded
 
 	sim     *Sim
 	node    *node.Node   // for the checker, which is called with the session's mutex held
@@ -88,15 +90,14 @@ func (s *Sim) newPeer(settings session.Settings, account directory.Account) (*Pe
 	if settings.OwnedStore != nil {
 		settings.OwnedStore = p.store
 	}
-	var seed [32]byte
-	for i := 0; i < len(seed); i += 8 {
-		binary.BigEndian.PutUint64(seed[i:], s.random.Uint64())
+	for i := 0; i < len(p.seed); i += 8 {
+		binary.BigEndian.PutUint64(p.seed[i:], s.random.Uint64())
 	}
 	if settings.Logger == nil && s.log != nil {
 		settings.Logger = slog.New(virtualTime{s.log.Handler(), s}).With("name", settings.Node.Name)
 	}
 	var err error
-	if p.Session, err = session.New(settings, seed, p, p); err != nil {
+	if p.Session, err = session.New(settings, p.seed, p, p); err != nil {
 		return nil, err
 	}
 	p.Session.Peek(func(n *node.Node) { p.node, p.st = n, n.State() })
@@ -117,6 +118,7 @@ func (p *Peer) start(interval time.Duration, frame func()) {
 		}
 		s.After(interval, tick)
 		if p.Active() {
+			p.recordTurn(turn{isFrame: true})
 			frame()
 		}
 		if s.byID[p.ID] == p {
@@ -144,6 +146,7 @@ func (p *Peer) deliver(news func(*node.Node)) {
 	case p.paused || p.asleep:
 		p.backlog = append(p.backlog, news)
 	default:
+		p.recordTurn(turn{news: news})
 		p.receiving = true
 		_ = p.Session.Turn(news) // a session that has failed has no use for it
 		p.receiving = false

@@ -12,6 +12,10 @@ import (
 	"github.com/zonemesh/zonemesh/motion"
 )
 
+// replayed is about how many players of a world are run again by themselves.
+// More tapes would slow the simulation that they are made in.
+const replayed = 32
+
 // worldOf measures n by n zones of 64 m. Each has four players who roam it and
 // a quarter of the way into its neighbours. Those of the outermost ring, who
 // have fewer neighbours, aren't counted.
@@ -20,21 +24,36 @@ func worldOf(ctx context.Context, n, rooms int) (m Metrics, err error) {
 	const side = 64
 	f, random := newField(internet(0.01), grid(n, n, side)), rand.New(rand.NewPCG(1, 4))
 	f.config.Capacity = 4 * n * n
+	var recordings []recording
+	counted, recordEvery := 0, max(4*(n-2)*(n-2)*rooms/replayed, 1)
 	for i := range 4 * n * n * rooms {
 		column, row := i/4%n, i/4/n%n
 		f.config.Room = fmt.Sprint(i / 4 / n / n)
 		p := f.add(roaming(motion.Vec{X: float64(column) + 0.5, Y: float64(row) + 0.5}.Scale(side), 1.5*side, random))
 		p.counted = min(column, row) > 0 && max(column, row) < n-1
+		if !p.counted || f.err != nil {
+			continue
+		}
+		if counted%recordEvery == 0 {
+			recordings = append(recordings, record(p))
+		}
+		counted++
 	}
 	// Roaming players never all settle at once, but by now the first links are up.
 	f.run(ctx, 3*time.Second, nil)
 	runtime.GC() // so as not to pay for an earlier scenario's garbage
 	c, err := f.measure(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	alone, err := processorAlone(recordings, f.Elapsed()-measured, f.Elapsed())
 	m.add("peers", float64(len(f.players)))
 	m.add("payload_bps", c.payload)
 	m.add("wire_bps", c.wire)
 	m.add("links", c.links)
 	m.add("directory_messages_per_s", c.signals)
+	m.add("lone_node_cpu_us_per_s", alone).Timed = true
+	// This one includes the waits for memory that all the other peers have evicted.
 	m.add("node_cpu_us_per_peer_s", processorPerSecond(c.each)).Timed = true
 	// This one is wall time, with the simulator's work and the checker's.
 	m.add("cpu_us_per_peer_s", float64(c.took.Microseconds())/float64(len(f.players))/measured.Seconds()).Timed = true
@@ -45,13 +64,13 @@ func worldOf(ctx context.Context, n, rooms int) (m Metrics, err error) {
 
 func smallWorld(ctx context.Context) (Metrics, error) { return worldOf(ctx, 7, 1) }
 
-// smallWorlds is the control for processor time. It has as many peers as the
+// smallWorlds is the control for processor time within a simulation. It has as many peers as the
 // large world, and so misses the processor's caches as often, but each peer's
 // room is the small one.
 func smallWorlds(ctx context.Context) (Metrics, error) { return worldOf(ctx, 7, 10) }
 
 func largeWorld(ctx context.Context) (Metrics, error) {
-	return against(ctx, 22, map[string]float64{"payload_bps": 1.15, "links": 1.15, "directory_messages_per_s": 1.15, "node_cpu_us_per_peer_s": 1.5})
+	return against(ctx, 22, map[string]float64{"payload_bps": 1.15, "links": 1.15, "directory_messages_per_s": 1.15, "lone_node_cpu_us_per_s": 1.5})
 }
 
 func hugeWorld(ctx context.Context) (Metrics, error) { return against(ctx, 50, flatBytesAndLinks) }
