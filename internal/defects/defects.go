@@ -139,7 +139,7 @@ var defects = []defect{
 	},
 	{
 		name:  "no-lease",
-		file:  node + "state/zones.go",
+		file:  node + "state/lease.go",
 		right: "return now.Room - ages[z.Quorum-1]",
 		wrong: "return now.Room",
 		test:  splits,
@@ -160,7 +160,7 @@ var defects = []defect{
 	{
 		name:  "left-while-provisional",
 		file:  node + "replica/host.go",
-		right: "if j.Firm {\n\t\tr.releaseLeavers",
+		right: "if j.writer.Firm {\n\t\tr.releaseLeavers",
 		wrong: "if true {\n\t\tr.releaseLeavers",
 		test:  "TestAnIdlePlayersTimersAndDeparturesUndoNobody",
 	},

@@ -84,7 +84,7 @@ func New(o Options) *Sim {
 type Peer struct {
 	*mesh.Session
 	machine *sim.Peer
-	cfg     mesh.Config
+	cfg     *mesh.Config
 }
 
 // Account is what the simulated signaler vouches for. The zero value is a
@@ -114,7 +114,7 @@ func (s *Sim) JoinAs(a Account, cfg mesh.Config, frame func(*mesh.Session)) (*Pe
 	if err != nil {
 		return nil, err
 	}
-	p := &Peer{cfg: cfg}
+	p := &Peer{cfg: &cfg}
 	p.machine, err = s.net.Join(settings, directory.Account{Player: a.Player, Role: a.Role}, s.frame, func() { frame(p.Session) })
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"time"
 
@@ -21,10 +22,13 @@ type Tape struct {
 	settings session.Settings
 	seed     [32]byte
 	beganAt  time.Duration // local time
-	turns    []turn
-	// unacknowledged holds the driver's answers, in order.
+	// turns and unacknowledged, which holds the driver's answers, are those yet to be played.
+	turns          []turn
 	unacknowledged []int
-	sent           checksum
+	sent           checksum // by the recorded session
+
+	playing *session.Session
+	driver  tapeDriver
 }
 
 // turn is a frame of the game, or else news for the node, which may be nil.
@@ -32,6 +36,8 @@ type turn struct {
 	at, local time.Duration
 	isFrame   bool
 	news      func(*node.Node)
+	// sentBefore is what the recorded session had sent by then.
+	sentBefore checksum
 }
 
 type checksum uint32
@@ -46,7 +52,7 @@ func (p *Peer) Record() *Tape {
 
 func (p *Peer) recordTurn(t turn) {
 	if p.tape != nil {
-		t.at, t.local = p.sim.now, p.Now()
+		t.at, t.local, t.sentBefore = p.sim.now, p.Now(), p.tape.sent
 		p.tape.turns = append(p.tape.turns, t)
 	}
 }
@@ -57,54 +63,42 @@ func (p *Peer) recordSent(data []byte) {
 	}
 }
 
-// Playback gives a new session its turns from a tape.
-type Playback struct {
-	Session *session.Session
-	tape    *Tape
-	turns   []turn // those to come
-	driver  *tapeDriver
+// Load makes the session that the tape is played to.
+func (t *Tape) Load() (_ *session.Session, err error) {
+	t.driver = tapeDriver{tape: t, now: t.beganAt}
+	t.playing, err = session.New(t.settings, t.seed, &t.driver, nil)
+	return t.playing, err
 }
 
-// Load returns a playback at the start of the tape.
-func (t *Tape) Load() (*Playback, error) {
-	driver := &tapeDriver{now: t.beganAt, unacknowledged: t.unacknowledged}
-	s, err := session.New(t.settings, t.seed, driver, nil)
-	return &Playback{Session: s, tape: t, turns: t.turns, driver: driver}, err
-}
-
-// PlayUntil goes on to a time of the simulation.
-func (b *Playback) PlayUntil(end time.Duration, frame func()) {
-	for ; len(b.turns) > 0 && b.turns[0].at <= end; b.turns = b.turns[1:] {
-		t := &b.turns[0]
-		b.driver.now = t.local
-		if t.isFrame {
+// PlayUntil goes on to a time of the simulation, for as long as the session sends what the recorded one did.
+func (t *Tape) PlayUntil(end time.Duration, frame func()) error {
+	for ; len(t.turns) > 0 && t.turns[0].at <= end; t.turns = t.turns[1:] {
+		next := &t.turns[0]
+		if t.driver.sent != next.sentBefore {
+			return fmt.Errorf("by %v the replay had sent something that the recorded peer hadn't", next.at)
+		}
+		t.driver.now = next.local
+		if next.isFrame {
 			frame()
 		} else {
-			_ = b.Session.Turn(t.news) // one that has failed sends nothing more, which Err shows
+			_ = t.playing.Turn(next.news) // one that has failed sends nothing more, which shows
 		}
-	}
-}
-
-// Err reports whether the session has sent anything but what the recorded one did.
-func (b *Playback) Err() error {
-	if b.driver.sent != b.tape.sent {
-		return errors.New("a replayed peer didn't send what the recorded one had")
 	}
 	return nil
 }
 
 // tapeDriver answers from a tape, and connects to nothing.
 type tapeDriver struct {
-	now            time.Duration
-	unacknowledged []int
-	sent           checksum
+	tape *Tape
+	now  time.Duration
+	sent checksum
 }
 
 func (d *tapeDriver) Now() time.Duration { return d.now }
 
 func (d *tapeDriver) Unacknowledged(state.Link) (bytes int) {
-	if len(d.unacknowledged) > 0 {
-		bytes, d.unacknowledged = d.unacknowledged[0], d.unacknowledged[1:]
+	if answers := d.tape.unacknowledged; len(answers) > 0 {
+		bytes, d.tape.unacknowledged = answers[0], answers[1:]
 	}
 	return bytes
 }

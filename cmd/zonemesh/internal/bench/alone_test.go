@@ -15,12 +15,12 @@ func TestAReplayMustSendWhatWasRecorded(t *testing.T) {
 		recordings = append(recordings, record(f.add(roaming(motion.Vec{X: 40, Y: 40}, 70, random))))
 	}
 	f.run(t.Context(), 10*time.Second, nil)
-	if _, err := processorAlone(recordings, time.Second, f.Elapsed()); err != nil {
-		t.Error(err)
+	if cost, err := costAlone(recordings[1:], time.Second, f.Elapsed()); err != nil || cost.allocated == 0 {
+		t.Errorf("the replays cost %+v, and ended with %v", cost, err)
 	}
 
 	recordings[0].path = still(motion.Vec{X: 40, Y: 40})
-	if _, err := processorAlone(recordings, time.Second, f.Elapsed()); err == nil {
+	if _, err := costAlone(recordings[:1], time.Second, f.Elapsed()); err == nil {
 		t.Error("a player who stood still passed for the one who had roamed")
 	}
 }

@@ -15,3 +15,10 @@ func processorTime() time.Duration {
 	metrics.Read(samples)
 	return time.Duration((samples[0].Value.Float64() - samples[1].Value.Float64()) * float64(time.Second))
 }
+
+// timeWork returns the real time that some work takes, since processorTime would add a collection to it.
+func timeWork(work func()) time.Duration {
+	began := time.Now()
+	work()
+	return time.Since(began)
+}

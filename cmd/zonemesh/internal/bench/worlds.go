@@ -13,7 +13,7 @@ import (
 )
 
 // replayed is about how many players of a world are run again by themselves.
-// More tapes would slow the simulation that they are made in.
+// More recordings would slow the simulation that they are made in.
 const replayed = 32
 
 // worldOf measures n by n zones of 64 m. Each has four players who roam it and
@@ -46,13 +46,14 @@ func worldOf(ctx context.Context, n, rooms int) (m Metrics, err error) {
 	if err != nil {
 		return nil, err
 	}
-	alone, err := processorAlone(recordings, f.Elapsed()-measured, f.Elapsed())
+	alone, err := costAlone(recordings, f.Elapsed()-measured, f.Elapsed())
 	m.add("peers", float64(len(f.players)))
 	m.add("payload_bps", c.payload)
 	m.add("wire_bps", c.wire)
 	m.add("links", c.links)
 	m.add("directory_messages_per_s", c.signals)
-	m.add("lone_node_cpu_us_per_s", alone).Timed = true
+	m.add("lone_node_cpu_us_per_s", alone.processor).Timed = true
+	m.add("lone_node_allocated_kb", alone.allocated/1000).Timed = true
 	// This one includes the waits for memory that all the other peers have evicted.
 	m.add("node_cpu_us_per_peer_s", processorPerSecond(c.each)).Timed = true
 	// This one is wall time, with the simulator's work and the checker's.
@@ -70,7 +71,13 @@ func smallWorld(ctx context.Context) (Metrics, error) { return worldOf(ctx, 7, 1
 func smallWorlds(ctx context.Context) (Metrics, error) { return worldOf(ctx, 7, 10) }
 
 func largeWorld(ctx context.Context) (Metrics, error) {
-	return against(ctx, 22, map[string]float64{"payload_bps": 1.15, "links": 1.15, "directory_messages_per_s": 1.15, "lone_node_cpu_us_per_s": 1.5})
+	return against(ctx, 22, map[string]float64{
+		"payload_bps":              1.15,
+		"links":                    1.15,
+		"directory_messages_per_s": 1.15,
+		"lone_node_cpu_us_per_s":   1.5,
+		"lone_node_allocated_kb":   1.5,
+	})
 }
 
 func hugeWorld(ctx context.Context) (Metrics, error) { return against(ctx, 50, flatBytesAndLinks) }

@@ -8,6 +8,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 )
 
 // sending returns a node that has sent the hall's host some inputs.
@@ -126,5 +127,28 @@ func TestAnInputWhoseReceiptHasArrivedIsAppliedWhateverALaterHostSays(t *testing
 	r.Receive(host, &wire.Result{Zone: parttest.Hall, Run: sent.Run, ID: sent.ID, Status: wire.Refused, Reason: "no"})
 	if ended := parttest.Only(r, parttest.Posted[state.InputEnded](r)); ended.Status != wire.Applied || ended.Reason != "" {
 		t.Errorf("it ended as %+v", ended)
+	}
+}
+
+func TestTheNextHostIsOfferedWhatAFirmOneAppliedWithAProvisionalStamp(t *testing.T) {
+	for isFirmStamp, want := range map[bool]int{true: 1, false: 2} {
+		r, z, old := sending(t, 1)
+		z.Firm = true
+		r.Wait(100 * time.Millisecond)
+		sent := parttest.Only(r, parttest.Sent[*wire.Input](r, old))
+		record := parttest.Count("count", 10, 1)
+		record.Stamp = stamps.Writer{ID: old.ID, Firm: isFirmStamp}.Next(record.Stamp)
+		z.Replica.Put(record)
+		r.Receive(old, &wire.Result{Zone: parttest.Hall, Run: sent.Run, ID: sent.ID, Status: wire.Applied})
+
+		next := r.Link(2, parttest.Hall)
+		z.Host, old.Suspected = next.ID, true
+		if _, err := r.Part.(*Inputs).Send("count", "Add", ""); err != nil {
+			t.Fatal(err)
+		}
+		r.Review()
+		if got := parttest.Sent[*wire.Input](r, next); len(got) != want {
+			t.Errorf("with a firm stamp %t, the next host got %d inputs, want %d", isFirmStamp, len(got), want)
+		}
 	}
 }

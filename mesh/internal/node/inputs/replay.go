@@ -6,6 +6,7 @@ import (
 
 	"github.com/zonemesh/zonemesh/entity"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 )
 
@@ -25,11 +26,25 @@ const (
 // keepForReplay remembers one of the game's inputs that has been applied.
 func (in *Inputs) keepForReplay(r *request, host peer.ID) {
 	r.appliedBy, r.appliedAt = host, in.st.Now.Local
+	if in.isHeldProvisionally(r) {
+		in.atRiskAt = in.st.Now.Local
+	}
 	for len(in.applied) > 0 && (len(in.applied) == maxApplied || in.isTooOldToReplay(in.applied[0])) {
 		in.applied[0] = nil
 		in.applied = in.applied[1:]
 	}
 	in.applied = append(in.applied, r)
+}
+
+// isHeldProvisionally goes by the stamp of an input's entity, since a host in doubt
+// writes provisionally before it says that its zone is.
+func (in *Inputs) isHeldProvisionally(r *request) bool {
+	z := in.st.Zones.Get(r.Zone)
+	if z == nil {
+		return false
+	}
+	record := z.Replica.Get(r.Entity)
+	return record != nil && stamps.IsProvisional(record.Stamp)
 }
 
 func (in *Inputs) isTooOldToReplay(r *request) bool { return in.st.Now.Local >= r.replayUntil }

@@ -155,7 +155,7 @@ func (r *Replicas) runHandlers(j *joined) {
 	r.beginWriting(j)
 	r.overrule(j)
 	r.restamp(j)
-	if !r.st.IsFirm(j.Zone) {
+	if !j.writer.Firm || !r.st.IsFirm(j.Zone) {
 		r.turnAwayFirmOnly(j)
 	}
 	n := min(len(j.queue), frameBudget)
@@ -172,7 +172,7 @@ func (r *Replicas) runHandlers(j *joined) {
 		results = append(results, r.answer(j, q))
 	}
 	// A provisional host may be the one who has left.
-	if j.Firm {
+	if j.writer.Firm {
 		r.releaseLeavers(j)
 	}
 	r.runOutputs(j)

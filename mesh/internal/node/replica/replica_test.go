@@ -177,3 +177,19 @@ func TestAHostThatMayLackCommitsPassesThemOnlyWithASoundMajority(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostInDoubtTurnsAwayAnInputThatMustNotBeRolledBack(t *testing.T) {
+	r, replicas, z := hostingHall(t)
+	p := r.Link(1, parttest.Hall)
+	p.ConfirmedAt = r.Now.Local
+	z.Firm, z.Quorum, z.Supporters = true, 1, []*state.Peer{p}
+	z.Sources = []state.Source{{Peer: p.ID, OwesSync: true}}
+	in := firstInput(r, 1, "count", "Add")
+	in.FirmOnly = true
+	r.Receive(p, in)
+	frame(r, replicas)
+	parttest.Only(r, parttest.Sent[*wire.NotHost](r, p))
+	if count(z) != 0 {
+		t.Error("the input ran")
+	}
+}
