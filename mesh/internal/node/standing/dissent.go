@@ -34,11 +34,21 @@ func (s *Standing) tellDissent() {
 func (s *Standing) reviewClaims(z *standing) {
 	isRival := func(p *state.Peer) bool { return p != nil && p.ID != z.Host && p.ClaimsToHost(z.Index) }
 	maps.DeleteFunc(z.claimedAt, func(id peer.ID, _ time.Duration) bool { return !isRival(s.st.Peers.Get(id)) })
+	z.HasFirmRival = false
 	for _, p := range s.st.Peers.Values() {
 		if isRival(p) {
 			z.claimedAt[p.ID] = cmp.Or(z.claimedAt[p.ID], s.st.Now.Local)
+			z.HasFirmRival = z.HasFirmRival || s.isFirmRival(z, p)
 		}
 	}
+}
+
+// isFirmRival reports whether a peer's claim puts a host's majority in doubt. A host that hears the
+// members and isn't heard keeps its lease until they have all turned away, and by then the rival has written.
+func (s *Standing) isFirmRival(z *standing, p *state.Peer) bool {
+	mayHost := p.Role == peer.Dedicated || !s.st.World.Zone(z.Index).Dedicated
+	isCredible := mayHost && p.In(z.Index).Firm && !p.Suspected && !p.Outdated && !s.st.IsBarred(p)
+	return z.Hosting && isCredible && !s.st.Reached(z.claimedAt[p.ID]+contestTimeout, "standing: rival")
 }
 
 // dissentsFrom waits for a sign of life from the host that the node follows. A

@@ -156,3 +156,28 @@ func TestATieIsNotWonWithAnAllyWhoWasLostAndCameBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirmRivalPutsAHostInDoubtForAWhile(t *testing.T) {
+	for name, c := range map[string]struct {
+		claim       wire.Standing
+		isSuspected bool
+		wantDoubt   bool
+	}{
+		"a firm one":        {claim: wire.Standing{Hosting: true, Firm: true}, wantDoubt: true},
+		"a provisional one": {claim: wire.Standing{Hosting: true}},
+		"one that is lost":  {claim: wire.Standing{Hosting: true, Firm: true}, isSuspected: true},
+		"a firm follower":   {claim: wire.Standing{Firm: true}},
+	} {
+		r, z, peers := firmWith(t, 3)
+		z.Hosting = true
+		peers[0].In(parttest.Hall).Standing, peers[0].Suspected = c.claim, c.isSuspected
+		r.Review()
+		if isInDoubt := !z.WritesFirm(r.Now); isInDoubt != c.wantDoubt {
+			t.Errorf("%s: doubt is %t", name, isInDoubt)
+		}
+		r.Wait(contestTimeout)
+		if !z.WritesFirm(r.Now) {
+			t.Errorf("%s: the doubt lasts", name)
+		}
+	}
+}

@@ -36,7 +36,7 @@ func (z *Zone) HasStaleLease(now Time) bool { return now.Room-z.Lease(now) > sta
 // It can lack some only while a peer is unread. It then needs a majority that it has both
 // read from and heard lately, or it might undo what the real majority holds.
 func (z *Zone) WritesFirm(now Time) bool {
-	if !z.Firm {
+	if !z.Firm || z.HasFirmRival {
 		return false
 	}
 	if !slices.ContainsFunc(z.Sources, z.isUnread) {

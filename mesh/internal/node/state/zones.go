@@ -34,6 +34,8 @@ type Zone struct {
 	// Contested says that this node hosts, and is about to learn of a history that
 	// may beat its own, or whether it still has a majority.
 	Contested bool
+	// HasFirmRival says that another peer has just said that it hosts with a majority.
+	HasFirmRival bool
 	// AwaitsAnswers says that a source's answer could change any of this.
 	AwaitsAnswers bool
 	// Supporters are the fellows who are present, and Quorum how many of them
