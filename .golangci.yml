@@ -9,6 +9,7 @@ linters:
     - durationcheck
     - errorlint
     - exhaustive
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -21,6 +22,9 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    forbidigo:
+      forbid:
+        - { pattern: '^synctest\.Test$', msg: "use bubble.Test, or the race detector crashes now and then" }
     misspell:
       ignore-rules: [metre, metres]
     nolintlint:

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/bubble"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/signal"
 )
@@ -76,7 +76,7 @@ func TestAPageCanAskWhetherItsOriginIsAllowed(t *testing.T) {
 }
 
 func TestATabWhoseTimersHaveStoppedStaysAndADeadClientGoes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		handler, join := inMemory(t, signal.Config{})
 		hidden := join()
 		hidden.conn.CloseRead(t.Context()) // answers pings and nothing else, as a browser does

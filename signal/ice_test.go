@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/bubble"
 	"github.com/zonemesh/zonemesh/internal/pipes"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/signal"
@@ -39,7 +39,7 @@ func inMemory(t *testing.T, cfg signal.Config) (handler *signal.Handler, join fu
 }
 
 func TestFetchedLoginsAreSharedAndOutlastAnOutageUntilTheyExpire(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		var fetches atomic.Int32
 		var isDown atomic.Bool
 		_, join := inMemory(t, signal.Config{
@@ -77,7 +77,7 @@ func TestFetchedLoginsAreSharedAndOutlastAnOutageUntilTheyExpire(t *testing.T) {
 }
 
 func TestATURNServiceThatHangsKeepsNobodyOut(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		hang := func(ctx context.Context) ([]signal.ICEServer, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()

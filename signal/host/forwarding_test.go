@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/zonemesh/zonemesh/internal/bubble"
 )
 
 // fakeRouter times its mappings out, and has given UDP port 7460 to another machine.
@@ -50,7 +52,7 @@ func (r *fakeRouter) live() (mappings int) {
 }
 
 func TestAMappingAvoidsATakenPortIsRenewedAndIsGivenBack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r := &fakeRouter{until: map[string]time.Time{}}
 		m, err := mapPort(t.Context(), netip.MustParseAddrPort("10.0.0.2:7460"), func(context.Context, netip.Addr) router { return r })
 		must(t, err)

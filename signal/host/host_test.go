@@ -12,11 +12,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/pion/logging"
 	"github.com/pion/turn/v5"
+
+	"github.com/zonemesh/zonemesh/internal/bubble"
 )
 
 func must(t *testing.T, err error) {
@@ -78,7 +79,7 @@ func TestRelaysAreLimitedForEachPlayerAndInAll(t *testing.T) {
 }
 
 func TestBytesAreLimitedForEachPlayerEachAddressAndInAll(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLedger(Quotas{Relays: 100, PlayerRelays: 100, PlayerRate: 10_000, Rate: 85_000})
 		spendAll := func(player, address string) (bytes int) {
 			for charged := l.open(player, netip.MustParseAddr(address)); charged.spend(1000); {

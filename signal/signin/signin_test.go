@@ -9,9 +9,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/bubble"
 	"github.com/zonemesh/zonemesh/signal/signin"
 )
 
@@ -44,7 +44,7 @@ func (g *google) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestATokenIsReusedThenRefreshedBeforeItExpires(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		g := &google{}
 		client := signin.Client{APIKey: "key", HTTP: &http.Client{Transport: g}}
 		a, err := client.Email(t.Context(), "ada@example.com", "hunter2")

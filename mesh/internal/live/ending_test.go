@@ -5,16 +5,16 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/bubble"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/signal"
 )
 
 func TestASessionThatIsRefusedForGoodStopsTryingAndPlaysOn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		a, b := l.pair(mesh.Config{})
 		var tries atomic.Int64
@@ -49,7 +49,7 @@ func TestCloseDeliversALastMessageOverALossyLink(t *testing.T) {
 		runs = 10
 	}
 	for range runs {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			l := newLab(t)
 			a, b := l.pair(mesh.Config{})
 			must(t, a.SetNetwork(netem.Conditions{Latency: 30 * time.Millisecond, Loss: 0.2}))

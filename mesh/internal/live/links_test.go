@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/zonemesh/zonemesh/internal/bubble"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 )
@@ -28,7 +29,7 @@ func (p *player) messages(topic string) (data [][]byte) {
 // With some versions of pion a zero-retransmit channel was silently reliable,
 // while its properties read right. Only dropping packets shows that.
 func TestLostSamplesStayLostWhileControlArrivesInOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		a, b := l.pair(mesh.Config{Network: longLink(120 * time.Millisecond)})
 		a.move, b.move = turning, turning
@@ -72,7 +73,7 @@ func TestAcknowledgementsDoNotMultiplyOnALongLink(t *testing.T) {
 	}
 	for _, rtt := range []time.Duration{30 * time.Millisecond, 120 * time.Millisecond, 250 * time.Millisecond} {
 		t.Run(rtt.String(), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			bubble.Test(t, func(t *testing.T) {
 				l := newLab(t)
 				a, b := l.pair(mesh.Config{Network: longLink(rtt)})
 				a.move, b.move = turning, turning
@@ -107,7 +108,7 @@ func TestAcknowledgementsDoNotMultiplyOnALongLink(t *testing.T) {
 
 // This is a link behind a router's full buffer.
 func TestSkipsDoNotMultiplyWhenSamplesAreLostFasterThanTheyAreSkipped(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		a, b := l.pair(mesh.Config{})
 		a.move = turning
@@ -134,7 +135,7 @@ func TestSkipsDoNotMultiplyWhenSamplesAreLostFasterThanTheyAreSkipped(t *testing
 }
 
 func TestSocketCountsMatchTheRouters(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		a, _ := l.pair(mesh.Config{})
 		a.move = walking
@@ -147,7 +148,7 @@ func TestSocketCountsMatchTheRouters(t *testing.T) {
 }
 
 func TestLargeMessagesAreChunkedUpToTheLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		a, b := l.pair(mesh.Config{Network: netem.Cellular()})
 		data := make([]byte, mesh.MaxMessage+1)
@@ -170,7 +171,7 @@ func TestLargeMessagesAreChunkedUpToTheLimit(t *testing.T) {
 }
 
 func TestTheLargestUnreliableMessageFitsOnePacket(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		a, b := l.pair(mesh.Config{})
 		topic := string(bytes.Repeat([]byte("t"), 64))
@@ -188,7 +189,7 @@ func TestTheLargestUnreliableMessageFitsOnePacket(t *testing.T) {
 }
 
 func TestClosingTellsTheOthersEvenThroughLoss(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		a, b := l.pair(mesh.Config{Network: longLink(100 * time.Millisecond)})
 		// The goodbye is lost at first, and gets through when it is sent again.
@@ -209,7 +210,7 @@ func TestARealLinkKeepsToTheSpeedOfItsLine(t *testing.T) {
 		"the sender's uplink":     {{Uplink: 400_000}, {}},
 		"the receiver's downlink": {{}, {Downlink: 400_000}},
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			l := newLab(t)
 			a, b := l.pair(mesh.Config{})
 			must(t, errors.Join(a.SetNetwork(line[0]), b.SetNetwork(line[1])))

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/pion/transport/v5/vnet"
 	"github.com/pion/turn/v5"
 
+	"github.com/zonemesh/zonemesh/internal/bubble"
 	"github.com/zonemesh/zonemesh/mesh"
 	"github.com/zonemesh/zonemesh/mesh/netem"
 	"github.com/zonemesh/zonemesh/mesh/stats"
@@ -39,7 +39,7 @@ var (
 // signaler names it.
 func inLab(t *testing.T, cfg signal.Config, test func(*testing.T, *lab)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := newLab(t)
 		l.startSignaler(cfg)
 		host := l.host(l.router, serverIP)
