@@ -6,13 +6,25 @@ type defect struct {
 	// test names a seeded test of meshtest, for a defect that takes a rarer
 	// coincidence than chaos brings about in so few seeds.
 	test string
+	// part is the part of the node that has the test, if meshtest doesn't.
+	part string
 	// game is the one of chaos's that catches it otherwise. Empty means doors.
 	game string
 }
 
 const splits = "TestInAThousandSplitsTheMainSideIsNeverUndone"
 
+const soundMajority = "TestAHostThatMayLackCommitsPassesThemOnlyWithASoundMajority"
+
 const node = "mesh/internal/node/"
+
+// testedPackage returns the one that has the defect's test.
+func (d defect) testedPackage() string {
+	if d.part != "" {
+		return "./" + node + d.part
+	}
+	return "./mesh/meshtest"
+}
 
 // Each mechanism that an invariant rests on has at least one.
 var defects = []defect{
@@ -307,5 +319,45 @@ var defects = []defect{
 		right: `if subject.Parent == "" || s.canDraw(f, subject.Parent) {`,
 		wrong: `if subject.Parent == "" {`,
 		game:  "carry",
+	},
+	{
+		name:  "firm-on-an-unread-majority",
+		file:  node + "state/lease.go",
+		right: "return z.hasReadMajority() && !z.HasStaleLease(now)",
+		wrong: "return !z.HasStaleLease(now)",
+		test:  soundMajority,
+		part:  "replica",
+	},
+	{
+		name:  "firm-on-a-stale-lease",
+		file:  node + "state/lease.go",
+		right: "return z.hasReadMajority() && !z.HasStaleLease(now)",
+		wrong: "return z.hasReadMajority()",
+		test:  soundMajority,
+		part:  "replica",
+	},
+	{
+		name:  "firm-beside-a-firm-rival",
+		file:  node + "state/lease.go",
+		right: "if !z.Firm || z.HasFirmRival {",
+		wrong: "if !z.Firm {",
+		test:  "TestAFirmRivalPutsAHostInDoubtForAWhile",
+		part:  "standing",
+	},
+	{
+		name:  "releases-while-in-doubt",
+		file:  node + "replica/host.go",
+		right: "if j.writer.Firm {",
+		wrong: "if j.Firm {",
+		test:  "TestAHostInDoubtDoesNotReleaseWhatALeaverWasTiedTo",
+		part:  "replica",
+	},
+	{
+		name:  "referees-last-save-unread",
+		file:  node + "saves/load.go",
+		right: "case l.hadReferee:",
+		wrong: "case false:",
+		test:  "TestADedicatedZoneIsLoadedAgainWhenItLosesItsReferee",
+		part:  "saves",
 	},
 }

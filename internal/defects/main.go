@@ -68,7 +68,7 @@ func run(ctx context.Context, names []string) error {
 func checkControls(ctx context.Context, dir string, chosen []defect) error {
 	checked := map[defect]bool{}
 	for _, d := range chosen {
-		control := defect{test: d.test, game: d.game}
+		control := defect{test: d.test, part: d.part, game: d.game}
 		if checked[control] {
 			continue
 		}
@@ -152,7 +152,7 @@ func firstCatch(ctx context.Context, dir string, d defect) (*catch, error) {
 	args := []string{"run", "-overlay", overlay, "./cmd/zonemesh", "chaos", "--game", cmp.Or(d.game, "doors"), "--fail-fast", "--seeds", strconv.Itoa(seeds)}
 	failure := chaosFailure
 	if d.test != "" {
-		args = []string{"test", "-overlay", overlay, "./mesh/meshtest", "-short", "-run", "^" + d.test + "$"}
+		args = []string{"test", "-overlay", overlay, d.testedPackage(), "-short", "-run", "^" + d.test + "$"}
 		failure = testFailure
 	}
 	out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput()

@@ -203,8 +203,7 @@ func (c *Custody) mayDeposit(from peer.Info, z zone.Index) bool {
 		return true
 	}
 	p := c.st.Peers.Get(from.ID)
-	mayHost := from.Role == peer.Dedicated || !c.st.World.Zone(z).Dedicated
-	return c.st.IsKeeper() && c.st.MayStore(z, c.st.Self.Role) && p != nil && p.IsMember(z) && mayHost
+	return c.st.IsKeeper() && c.st.MayStore(z, c.st.Self.Role) && p != nil && p.IsMember(z) && c.st.MayHost(z, from.Role)
 }
 
 func (c *Custody) receiveDeposit(from peer.Info, part *wire.Copy) {

@@ -67,11 +67,7 @@ func (el *Election) Updated() {
 // Willing reports whether this node offers to host a zone, and may.
 func (el *Election) Willing(z zone.Index) bool {
 	isWilling := el.willing || el.st.IsPrivate(z) && !el.st.Closing
-	return isWilling && el.running && el.mayHost(el.st.Self.Role, z)
-}
-
-func (el *Election) mayHost(role peer.Role, z zone.Index) bool {
-	return role == peer.Dedicated || !el.st.World.Zone(z).Dedicated
+	return isWilling && el.running && el.st.MayHost(z, el.st.Self.Role)
 }
 
 // Handle takes an event.
@@ -144,7 +140,7 @@ func (el *Election) gather(z *state.Zone) {
 		// A peer that was suspected must say again where it stands. Its first sign
 		// of life would otherwise overtake the news that it has stepped down.
 		m := p.In(z.Index)
-		if m == nil || m.Seniority == 0 || p.Outdated || !el.mayHost(p.Role, z.Index) {
+		if m == nil || m.Seniority == 0 || p.Outdated || !el.st.MayHost(z.Index, p.Role) {
 			continue
 		}
 		isBarred := !el.st.Reached(p.BarredUntil, "election: bar ends")

@@ -12,7 +12,6 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/ledger"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
-	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
 
@@ -56,7 +55,7 @@ func hasOpenEscrow(s *ledger.Snapshot, source string) bool {
 // mayDepart waits until the journey is likely to be quick, since inputs to the portable wait for its end.
 func (es *Escrows) mayDepart(z *depot, departure state.Departure) bool {
 	st, id := es.st, departure.Entity
-	isBarred := st.World.Zone(departure.To).Dedicated && st.Self.Role != peer.Dedicated || !st.MayEnter(z.Index, departure.To)
+	isBarred := !st.MayHost(departure.To, st.Self.Role) || !st.MayEnter(z.Index, departure.To)
 	if isBarred || st.Closing || !z.MayAddEntry() || !z.Firm || z.Contested || st.Now.Local < z.pausedUntil[id] {
 		return false
 	}
@@ -146,7 +145,7 @@ var errUnwelcome = errors.New("the zone can't have that entity")
 func (es *Escrows) admit(z *depot, d *ledger.Draft, o offer) error {
 	here := es.st.World.Zone(z.Index)
 	isBoundHere := o.Traveller.Portable.HasLeft() && o.Traveller.Portable.Onward == here.Name
-	isFromTrustedHost := !here.Dedicated || es.st.Info(o.from).Role == peer.Dedicated
+	isFromTrustedHost := es.st.MayHost(z.Index, es.st.Info(o.from).Role)
 	if !isBoundHere || !isFromTrustedHost {
 		return errUnwelcome
 	}

@@ -193,3 +193,21 @@ func TestAHostInDoubtTurnsAwayAnInputThatMustNotBeRolledBack(t *testing.T) {
 		t.Error("the input ran")
 	}
 }
+
+func TestAHostInDoubtDoesNotReleaseWhatALeaverWasTiedTo(t *testing.T) {
+	r, replicas, z := hostingHall(t)
+	record := parttest.Count("count", 10, 1)
+	record.Tied = []peer.ID{{1}}
+	z.Replica.Put(record)
+	z.Firm, z.HasFirmRival = true, true
+	frame(r, replicas)
+	if len(z.Replica.Get("count").Tied) == 0 {
+		t.Fatal("the leaver was released by a host that may itself be the one cut off")
+	}
+
+	z.HasFirmRival = false
+	frame(r, replicas)
+	if tied := z.Replica.Get("count").Tied; len(tied) > 0 {
+		t.Errorf("with the rival gone, %v is still tied", tied)
+	}
+}

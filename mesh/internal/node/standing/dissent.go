@@ -46,8 +46,7 @@ func (s *Standing) reviewClaims(z *standing) {
 // isFirmRival reports whether a peer's claim puts a host's majority in doubt. A host that hears the
 // members and isn't heard keeps its lease until they have all turned away, and by then the rival has written.
 func (s *Standing) isFirmRival(z *standing, p *state.Peer) bool {
-	mayHost := p.Role == peer.Dedicated || !s.st.World.Zone(z.Index).Dedicated
-	isCredible := mayHost && p.In(z.Index).Firm && !p.Suspected && !p.Outdated && !s.st.IsBarred(p)
+	isCredible := s.st.MayHost(z.Index, p.Role) && p.In(z.Index).Firm && !p.Suspected && !p.Outdated && !s.st.IsBarred(p)
 	return z.Hosting && isCredible && !s.st.Reached(z.claimedAt[p.ID]+contestTimeout, "standing: rival")
 }
 

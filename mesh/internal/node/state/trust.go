@@ -21,7 +21,7 @@ func (s *State) Trusts(z *Zone, from peer.Info) bool {
 	isOnlyKept := s.Zones.Get(z.Index) != z
 	isSucceedingAnother := z.Syncing && z.Referee != s.Self.ID
 	switch {
-	case !described.Dedicated || from.Role == peer.Dedicated:
+	case s.MayHost(z.Index, from.Role):
 		return true
 	case described.Signed || isOnlyKept:
 		return false
@@ -43,6 +43,11 @@ func (s *State) isRefereeAround(z *Zone) bool {
 	}
 	p := s.Peers.Get(z.Referee)
 	return p != nil && p.IsMember(z.Index) || slices.Contains(s.Listing(z.Index).Members, z.Referee)
+}
+
+// MayHost reports whether a peer of some role may host a zone.
+func (s *State) MayHost(z zone.Index, role peer.Role) bool {
+	return role == peer.Dedicated || !s.World.Zone(z).Dedicated
 }
 
 // MayStore reports whether a zone is loaded from, and saved in, the store of a peer of some role.
@@ -74,11 +79,10 @@ func (s *State) MayEnter(from, to zone.Index) bool {
 
 // MayHaveEmitted reports whether a peer can be the host of the entity that an output names as its source.
 func (s *State) MayHaveEmitted(from *Peer, in *wire.Input) bool {
-	target := s.World.Zone(in.Zone)
-	if !target.Dedicated || from.Role == peer.Dedicated {
+	if s.MayHost(in.Zone, from.Role) {
 		return true
 	}
-	if target.Signed {
+	if s.World.Zone(in.Zone).Signed {
 		return false
 	}
 	source := s.World.Entity(in.Source)
@@ -88,16 +92,16 @@ func (s *State) MayHaveEmitted(from *Peer, in *wire.Input) bool {
 	if source != nil && !s.mayEmit(source, in) {
 		return false
 	}
-	mayHost := func(z zone.Index) bool { return from.IsMember(z) && !s.World.Zone(z).Dedicated }
+	mayBeHosting := func(z zone.Index) bool { return from.IsMember(z) && s.MayHost(z, from.Role) }
 	isPortable := s.World.HasPortables() // a spawned one may be
 	if source != nil {
 		isPortable = source.Portable
 	}
 	if z := s.Route(in.Source); z != zone.None && !isPortable {
-		return mayHost(z) || s.IsPrivate(z)
+		return mayBeHosting(z) || s.IsPrivate(z)
 	}
 	// A portable may be anywhere, and so may what the first release has spawned.
-	return slices.ContainsFunc(from.Zones, func(m wire.Membership) bool { return mayHost(m.Zone) })
+	return slices.ContainsFunc(from.Zones, func(m wire.Membership) bool { return mayBeHosting(m.Zone) })
 }
 
 // mayEmit holds a built-in class to its connections. The handlers of a game's own can send anything.
