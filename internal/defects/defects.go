@@ -360,4 +360,12 @@ var defects = []defect{
 		test:  "TestADedicatedZoneIsLoadedAgainWhenItLosesItsReferee",
 		part:  "saves",
 	},
+	{
+		name:  "takeover-awaits-the-backoff",
+		file:  node + "saves/saves.go",
+		right: "s.retryForTakeover(e.Zone)",
+		wrong: "",
+		test:  "TestATakeoverTriesAFailingStoreAgainAndWaitsBrieflyForIt",
+		part:  "saves",
+	},
 }

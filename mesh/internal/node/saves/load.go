@@ -14,6 +14,8 @@ const (
 	// failureTimeout is how long a failing store holds a sync up. Going on
 	// without it means playing on the defaults, until the save comes and undoes that.
 	failureTimeout = 5 * time.Second
+	// takeoverTimeout is how long a takeover waits for one more try of a store that has been failing.
+	takeoverTimeout = time.Second
 	// freshFor is how long a load serves for the next sync too. It is shorter than
 	// it takes to find a host dead, whose last commit may be only in the store.
 	freshFor = time.Second
@@ -31,6 +33,8 @@ type load struct {
 	asked    bool
 	beganAt  time.Duration
 	loadedAt time.Duration // when the last that succeeded began
+	// takeoverUntil is when a takeover stops waiting for its try of a failing store, or zero.
+	takeoverUntil time.Duration
 	// hadReferee says that a dedicated zone had a host at the last review, and
 	// reloadAt is when to look for the last save of one that it has lost, or zero.
 	hadReferee bool
@@ -59,6 +63,18 @@ func (s *Saves) refresh(z *state.Zone) {
 	s.st.ReviewNow()
 }
 
+// retryForTakeover cuts a failing store's backoff short. It may have recovered since
+// it was last tried, and hold commits that the new host would otherwise write over.
+func (s *Saves) retryForTakeover(z *state.Zone) {
+	l := s.loads.Get(z.Index)
+	if l == nil || !l.needed || s.reads.err == nil {
+		return
+	}
+	s.reads.retryAt = s.st.Now.Local
+	l.takeoverUntil = s.st.Now.Local + takeoverTimeout
+	l.AwaitStoreUntil = s.awaitUntil(l)
+}
+
 // awaitUntil returns how long a sync should wait for a load.
 func (s *Saves) awaitUntil(l *load) time.Duration {
 	switch {
@@ -67,9 +83,9 @@ func (s *Saves) awaitUntil(l *load) time.Duration {
 	case s.reads.err == nil:
 		return state.Never
 	case l.loadedAt != 0:
-		return 0 // once the zone has been loaded, a single failure ends the wait
+		return l.takeoverUntil // once the zone has been loaded, a single failure ends the wait
 	}
-	return s.reads.since + failureTimeout
+	return max(s.reads.since+failureTimeout, l.takeoverUntil)
 }
 
 // reviewReferee loads a dedicated zone again once it has lost its host, who may have been saving
@@ -105,6 +121,9 @@ func (s *Saves) reviewLoads() {
 		if mayStart && s.st.Reached(s.reads.retryAt, "saves: retry a load") {
 			s.startLoad(l)
 		}
+		if l.takeoverUntil > s.st.Now.Local {
+			s.st.WakeBy(l.takeoverUntil, "saves: stop holding up a takeover")
+		}
 	}
 	if !anyNeeded {
 		s.reads = failures{}
@@ -134,6 +153,7 @@ func (s *Saves) loaded(e state.Loaded) {
 	case l == nil:
 	case err != nil:
 		l.OwnRoot = stamps.Unrooted
+		l.takeoverUntil = 0
 	default:
 		s.restore(l, e.Records, s.rootAfter(e.Err))
 	}

@@ -97,6 +97,9 @@ func (s *Saves) Handle(e state.Event) {
 		s.saved(e.Err)
 	case state.SyncStarted:
 		s.refresh(e.Zone)
+		if e.Zone.Hosting {
+			s.retryForTakeover(e.Zone)
+		}
 	case state.Reload:
 		s.refresh(e.Zone)
 	case state.ZoneKept:

@@ -119,3 +119,50 @@ func TestADedicatedZoneIsLoadedAgainWhenItLosesItsReferee(t *testing.T) {
 		}
 	}
 }
+
+// failingForLong returns a node whose loads of the hall have failed until the next retry is seconds away.
+func failingForLong(t *testing.T) (*parttest.Rig, *state.Zone) {
+	r, s := withStore(t)
+	z := r.Enter(parttest.Hall)
+	r.Give(state.SyncStarted{Zone: z})
+	r.Review()
+	for range 8 {
+		r.Wait(max(s.reads.retryAt-r.Now.Local, 0))
+		parttest.Only(r, parttest.Posted[state.Load](r))
+		r.Give(state.Loaded{Zone: parttest.Hall, Err: errDown})
+	}
+	r.Review()
+	return r, z
+}
+
+func TestATakeoverTriesAFailingStoreAgainAndWaitsBrieflyForIt(t *testing.T) {
+	for name, endWait := range map[string]func(*parttest.Rig){
+		"it answers": func(r *parttest.Rig) { r.Give(state.Loaded{Zone: parttest.Hall}) },
+		"it fails":   func(r *parttest.Rig) { r.Give(state.Loaded{Zone: parttest.Hall, Err: errDown}) },
+		"it hangs":   func(r *parttest.Rig) { r.Wait(takeoverTimeout) },
+	} {
+		r, z := failingForLong(t)
+		z.Hosting = true
+		r.Give(state.SyncStarted{Zone: z})
+		r.Review()
+		if loads := len(parttest.Posted[state.Load](r)); loads != 1 || !z.AwaitsStore(r.Now) {
+			t.Fatalf("the takeover began %d loads, and waits: %t", loads, z.AwaitsStore(r.Now))
+		}
+		if wakesIn := r.Alarm.At - r.Now.Local; wakesIn != takeoverTimeout {
+			t.Errorf("the node wakes in %v", wakesIn)
+		}
+		endWait(r)
+		if z.AwaitsStore(r.Now) {
+			t.Errorf("%s, and the takeover still waits", name)
+		}
+	}
+}
+
+func TestAMembersSyncLeavesAFailingStoreToItsBackoff(t *testing.T) {
+	r, z := failingForLong(t)
+	r.Give(state.SyncStarted{Zone: z})
+	r.Review()
+	if loads := len(parttest.Posted[state.Load](r)); loads != 0 || z.AwaitsStore(r.Now) {
+		t.Errorf("the sync began %d loads, and waits: %t", loads, z.AwaitsStore(r.Now))
+	}
+}
