@@ -108,6 +108,9 @@ func (t tab) shoot(name string) {
 	}
 }
 
+// isMiddling reports whether at least a quarter of all IDs are on each side of one, so that a bot on either is soon found.
+func isMiddling(id string) bool { return "4" <= id && id < "c" }
+
 func TestABrowserPlaysWithDesktopPeers(t *testing.T) {
 	n := newInternet(t)
 	web := n.command("zonemesh", "web", "--listen", serverIP+":8080")
@@ -117,8 +120,14 @@ func TestABrowserPlaysWithDesktopPeers(t *testing.T) {
 	join := func(name string) bot { return desktop.bot(name, "--room", "plaza", "--map", plazaMap, "--at", "24,22") }
 	first := join("first")
 	chromium := n.behind(homeRouter).chromium()
-	page := chromium.open("http://" + serverIP + ":8080/?name=ada&room=plaza")
-	ada := first.await(`"event":"joined","name":"ada","peer":"(\w+)"`)[1]
+	const url = "http://" + serverIP + ":8080/?name=ada&room=plaza"
+	const joined = `"event":"joined","name":"ada","peer":"(\w+)"`
+	page := chromium.open(url)
+	ada := first.await(joined)[1]
+	for !isMiddling(ada) {
+		page.call(page.session, "Page.navigate", fmt.Sprintf(`{"url":%q}`, url))
+		ada = first.await(joined)[1]
+	}
 
 	t.Log("the browser offers to a bot whose ID is greater, and answers one whose ID is less")
 	bots := []bot{first}
@@ -172,7 +181,7 @@ func TestABrowserPlaysWithDesktopPeers(t *testing.T) {
 	page.key("keyDown", "s")
 	everyone("her to walk through", func(s botState) bool { _, y := s.find("ada"); return y > 25 })
 	for _, b := range bots {
-		if said := strings.Join(b.seen, "\n"); strings.Contains(said, `"event":"left","name":"ada"`) {
+		if said := strings.Join(b.seen, "\n"); strings.Contains(said, `"event":"left","name":"ada","peer":"`+ada) {
 			t.Errorf("ada was dropped:\n%s", said)
 		}
 	}

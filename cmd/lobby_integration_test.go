@@ -168,8 +168,7 @@ func TestPlazasLobbyFindsAGameAndItsLeaderKeepsOrder(t *testing.T) {
 	d.shoot("lobby")
 	witness.quit()
 
-	d.click(eve, firstRoom)
-	eveGame.await("--room " + code)
+	eveGame.untilPrinted("--room "+code, func() { d.click(eve, firstRoom) })
 	witness = startBot(t, url, "witness", "--room", code, "--map", plazaMap)
 	witness.until("both", seeing(2))
 	d.do("windowfocus", "--sync", ada, "key", "--delay", "200", "Tab")
@@ -180,8 +179,7 @@ func TestPlazasLobbyFindsAGameAndItsLeaderKeepsOrder(t *testing.T) {
 	d.shoot("kicked")
 	witness.quit()
 
-	d.click(eve, quickMatch)
-	eveGame.await("--room " + code)
+	eveGame.untilPrinted("--room "+code, func() { d.click(eve, quickMatch) })
 	witness = startBot(t, url, "witness", "--room", code, "--map", plazaMap)
 	witness.until("both", seeing(2))
 	d.click(ada, banSecond)

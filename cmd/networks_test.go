@@ -80,9 +80,9 @@ func TestCoturnRefusesALoginFromAnotherSecret(t *testing.T) {
 	home := n.behind(homeRouter)
 	ada := home.bot("ada")
 	play(ada, n.behind(homeRouter).bot("bo"), "direct")
-	if said := strings.Join(ada.seen, "\n"); !strings.Contains(said, `"event":"turn-refused","reason":"the TURN server refused the login`) {
-		t.Errorf("the bot said:\n%s", said)
-	}
+	ada.until("word of the refusal", func(botState) bool {
+		return strings.Contains(strings.Join(ada.seen, "\n"), `"event":"turn-refused","reason":"the TURN server refused the login`)
+	})
 	home.expectDoctor(1, "refused the login", "static-auth-secret")
 }
 

@@ -42,6 +42,10 @@ func TestTwoWindowsLootAChestAndTrade(t *testing.T) {
 	witness := startBot(t, invitation[1], "witness", "--room", "plaza", "--map", plazaMap, "--spectator", "--watch-all")
 	ada, bo := d.window("ada", 0), d.window("bo", 960)
 	press := func(window, key string) { d.do("windowfocus", "--sync", window, "key", "--delay", "200", key) }
+	clickUntil := func(window string, at [2]int, what string, so func(botState) bool) {
+		t.Helper()
+		witness.repeatUntil(what, so, func() { d.click(window, at) })
+	}
 
 	d.click(ada, besideTheChest)
 	d.click(bo, [2]int{besideTheChest[0] - 32, 32})
@@ -49,10 +53,9 @@ func TestTwoWindowsLootAChestAndTrade(t *testing.T) {
 	witness.until("bo to reach it", standing("bo", 20.19, 18))
 	press(ada, "e")
 	press(bo, "e")
-	d.click(ada, takeApple)
-	d.click(ada, takeApple)
-	d.click(bo, takeGem)
-	witness.until("the goods to be in the packs", packs("goods", twoApples, oneGem))
+	clickUntil(ada, takeApple, "an apple to be in her pack", packs("goods", justApple))
+	clickUntil(ada, takeApple, "another", packs("goods", twoApples))
+	clickUntil(bo, takeGem, "a gem to be in his", packs("goods", twoApples, oneGem))
 	d.shoot("chest")
 	press(ada, "Escape")
 	press(bo, "Escape")
@@ -61,15 +64,12 @@ func TestTwoWindowsLootAChestAndTrade(t *testing.T) {
 	witness.until("ada to ask", packs("offer", "~player-"))
 	d.shoot("asked")
 	press(bo, "t")
-	d.click(ada, offerApple)
-	d.click(bo, offerGem)
-	witness.until("both offers", packs("offer", justApple, oneGem))
-	d.click(ada, acceptTrade)
-	witness.until("ada to accept, and nothing to move", func(s botState) bool {
-		return packs("offer", `"HasAccepted":true`)(s) && packs("goods", twoApples, oneGem)(s)
+	clickUntil(ada, offerApple, "her offer", packs("offer", justApple))
+	clickUntil(bo, offerGem, "both offers", packs("offer", justApple, oneGem))
+	clickUntil(ada, acceptTrade, "ada to accept, and nothing to move", func(s botState) bool {
+		return packs("offer", `"HasAccepted":true,"Takes":`+oneGem)(s) && packs("goods", twoApples, oneGem)(s)
 	})
 	d.shoot("trade")
-	d.click(bo, acceptTrade)
-	witness.until("the goods to change hands", packs("goods", appleAndGem, justApple))
+	clickUntil(bo, acceptTrade, "the goods to change hands", packs("goods", appleAndGem, justApple))
 	d.shoot("traded")
 }

@@ -4,12 +4,14 @@ package cmd_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 const plazaMap = "../game/internal/plazarules/level/plaza.tmx"
@@ -55,6 +57,30 @@ func (d display) window(name string, x int) string {
 	return id
 }
 
+// repeatUntil repeats an action, which takes effect only once a window shows what the bot has seen already.
+// It leaves each try a few seconds, since a second click may mean something else after a first has counted.
+func (b bot) repeatUntil(what string, so func(botState) bool, act func()) {
+	b.t.Helper()
+	var actedAt time.Time
+	b.until(what, func(s botState) bool {
+		if so(s) {
+			return true
+		}
+		if time.Since(actedAt) > 5*time.Second {
+			act()
+			actedAt = time.Now()
+		}
+		return false
+	})
+}
+
+func hasLeft(name string, x, y float64) func(botState) bool {
+	return func(s botState) bool {
+		px, py := s.find(name)
+		return math.Hypot(px-x, py-y) > 0.5
+	}
+}
+
 // A bot stands by to say what the room sees of the two windows.
 func TestTwoWindowsWalkAndShareADoor(t *testing.T) {
 	d := startDisplay(t)
@@ -74,7 +100,9 @@ func TestTwoWindowsWalkAndShareADoor(t *testing.T) {
 	witness.until("her to open it", func(s botState) bool { return s.has("lounge-door", "open", "true") })
 
 	// The other window can only walk through a door that it sees open.
-	d.do("windowfocus", "--sync", bo, "mousemove", "--window", bo, "448", "526", "click", "1")
+	witness.repeatUntil("bo to set off", hasLeft("bo", 23, 17), func() {
+		d.do("windowfocus", "--sync", bo, "mousemove", "--window", bo, "448", "526", "click", "1")
+	})
 	witness.until("bo to walk through", standing("bo", 22, 25))
 	// Escape opens the menu, in the middle of the window. A click counts once a frame has shown it.
 	d.do("key", "Escape")

@@ -62,7 +62,7 @@ func TestFirestore(t *testing.T) {
 	})
 
 	t.Run("a room outlives its only instance, whoever comes first", func(t *testing.T) {
-		const lease = 3 * time.Second
+		const lease = 6 * time.Second
 		url, _, kill := instance(t, lease)
 		outlivesRestart(t, url, func() string {
 			kill()
@@ -202,8 +202,8 @@ func TestFirestore(t *testing.T) {
 	})
 
 	t.Run("a leader goes with its instance's lease", func(t *testing.T) {
-		here, _, _ := instance(t, 3*time.Second)
-		there, _, kill := instance(t, 3*time.Second)
+		here, _, _ := instance(t, 6*time.Second)
+		there, _, kill := instance(t, 6*time.Second)
 		room := signaling.Hello{Room: "orphaned"}
 		ada, bo := newClient(t).join(there, hearing("ada", room)), newClient(t).join(here, hearing("bo", room))
 		bo.awaitLeader(ada)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/zonemesh/zonemesh/internal/bubble"
 	"github.com/zonemesh/zonemesh/internal/signaling"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/signal"
@@ -156,13 +157,23 @@ func TestAConnectionIsHeldToItsLimits(t *testing.T) {
 	}
 }
 
-func TestSilentOversizedAndSlowClientsAreDropped(t *testing.T) {
-	silent := newClient(t)
-	silent.dial(listen(t, signal.Config{Limits: signal.Limits{Hello: 50 * time.Millisecond}}).URL())
-	for silent.read() != nil {
-		continue
-	}
+func TestAClientThatSaysNoHelloIsDropped(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
+		const limit = 3 * time.Second
+		silent := newClient(t)
+		_, silent.http = serveInMemory(t, signal.Config{Limits: signal.Limits{Hello: limit}})
+		began := time.Now()
+		silent.dial("ws://signaler.invalid")
+		for silent.read() != nil {
+			continue
+		}
+		if took := time.Since(began); took != limit {
+			t.Errorf("it was dropped after %v of virtual time, want %v", took, limit)
+		}
+	})
+}
 
+func TestOversizedAndSlowClientsAreDropped(t *testing.T) {
 	s := listen(t, signal.Config{Limits: signal.Limits{Backlog: 64 << 10, Messages: 1e6, PairMessages: 1e6}})
 	big := newClient(t).join(s.URL(), lobbyHello)
 	_ = big.conn.Write(t.Context(), websocket.MessageText, make([]byte, signaling.MaxMessage+1))

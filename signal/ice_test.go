@@ -22,6 +22,17 @@ import (
 // inMemory starts a signaler for a test in virtual time, and returns a way to join it.
 func inMemory(t *testing.T, cfg signal.Config) (handler *signal.Handler, join func() *client) {
 	t.Helper()
+	handler, transport := serveInMemory(t, cfg)
+	return handler, func() *client {
+		c := newClient(t)
+		c.http = transport
+		return c.join("ws://signaler.invalid", lobbyHello)
+	}
+}
+
+// serveInMemory returns a signaler, and an HTTP client whose every request goes to it.
+func serveInMemory(t *testing.T, cfg signal.Config) (*signal.Handler, *http.Client) {
+	t.Helper()
 	handler, err := signal.NewHandler(cfg)
 	must(t, err)
 	listener := pipes.Listen()
@@ -31,11 +42,7 @@ func inMemory(t *testing.T, cfg signal.Config) (handler *signal.Handler, join fu
 		must(t, server.Close())
 		handler.Close()
 	})
-	return handler, func() *client {
-		c := newClient(t)
-		c.http = listener.Client()
-		return c.join("ws://signaler.invalid", lobbyHello)
-	}
+	return handler, listener.Client()
 }
 
 func TestFetchedLoginsAreSharedAndOutlastAnOutageUntilTheyExpire(t *testing.T) {
