@@ -368,4 +368,12 @@ var defects = []defect{
 		test:  "TestATakeoverTriesAFailingStoreAgainAndWaitsBrieflyForIt",
 		part:  "saves",
 	},
+	{
+		name:  "restamps-while-cut-off",
+		file:  node + "replica/commit.go",
+		right: " || r.awaitsMajorityForRoot(j)",
+		wrong: "",
+		test:  "TestAHostThatGetsTheSaveRestampsOnlyOnceItHasHeardAMajority",
+		part:  "replica",
+	},
 }
