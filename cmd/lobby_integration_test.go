@@ -124,11 +124,13 @@ func (d display) click(window string, at [2]int) {
 }
 
 // untilPrinted repeats an action, which takes effect only once the screen shows what it is aimed at.
+// The pauses grow, since a repeat may start over what a slow machine had begun.
 func (p *process) untilPrinted(pattern string, act func()) {
 	p.t.Helper()
-	for end := time.Now().Add(patience); time.Now().Before(end); {
+	end := time.Now().Add(patience)
+	for pause := time.Second; time.Now().Before(end); pause *= 2 {
 		act()
-		for quiet := time.After(time.Second); quiet != nil; {
+		for quiet := time.After(pause); quiet != nil; {
 			select {
 			case line := <-p.lines:
 				if strings.Contains(line, pattern) {

@@ -58,7 +58,7 @@ func (d display) window(name string, x int) string {
 }
 
 // repeatUntil repeats an action, which takes effect only once a window shows what the bot has seen already.
-// It leaves each try a few seconds, since a second click may mean something else after a first has counted.
+// It leaves each try a long time, since a second click may mean something else after a first has counted.
 func (b bot) repeatUntil(what string, so func(botState) bool, act func()) {
 	b.t.Helper()
 	var actedAt time.Time
@@ -66,7 +66,7 @@ func (b bot) repeatUntil(what string, so func(botState) bool, act func()) {
 		if so(s) {
 			return true
 		}
-		if time.Since(actedAt) > 5*time.Second {
+		if time.Since(actedAt) > patience/4 {
 			act()
 			actedAt = time.Now()
 		}

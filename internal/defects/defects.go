@@ -369,11 +369,11 @@ var defects = []defect{
 		part:  "saves",
 	},
 	{
-		name:  "restamps-while-cut-off",
-		file:  node + "replica/commit.go",
-		right: " || r.awaitsMajorityForRoot(j)",
+		name:  "roots-while-cut-off",
+		file:  node + "standing/standing.go",
+		right: "z.rootRoseAt = s.st.Now.Local",
 		wrong: "",
-		test:  "TestAHostThatGetsTheSaveRestampsOnlyOnceItHasHeardAMajority",
-		part:  "replica",
+		test:  "TestAHostWhoseRootRisesWritesNothingUntilItHasHeardAMajority",
+		part:  "standing",
 	},
 }

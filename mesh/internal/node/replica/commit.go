@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -93,8 +92,7 @@ func (r *Replicas) standing(j *joined, rec *entity.Record) stamps.Writer {
 
 // restamp gives the records that have survived the stamps that they would get now.
 func (r *Replicas) restamp(j *joined) {
-	r.noteRoot(j)
-	if !j.writer.Firm || !j.needsRestamp() || r.awaitsMajorityForRoot(j) {
+	if !j.writer.Firm || !j.needsRestamp() {
 		return
 	}
 	r.publishNow(j)
@@ -112,22 +110,6 @@ func (r *Replicas) restamp(j *joined) {
 	}
 	// On their own, so that the members can tell this from a rollback.
 	r.publishNow(j)
-}
-
-// noteRoot takes down when the root rises above that of the last restamp.
-func (r *Replicas) noteRoot(j *joined) {
-	if j.restampedAs != nil && j.Root > j.restampedAs.Root {
-		j.rootRoseAt = cmp.Or(j.rootRoseAt, r.st.Now.Local)
-	} else {
-		j.rootRoseAt = 0
-	}
-}
-
-// awaitsMajorityForRoot reports whether the host has yet to hear a majority since its root rose. A stamp of
-// a better root beats any lease, so the restamp of a host that has just been cut off would undo the main side's play.
-func (r *Replicas) awaitsMajorityForRoot(j *joined) bool {
-	leaseAge := r.st.Now.Room - j.writer.Lease
-	return j.rootRoseAt != 0 && leaseAge > r.st.Now.Local-j.rootRoseAt
 }
 
 // adopt is for a record that only the store had. In a zone that had its save already,

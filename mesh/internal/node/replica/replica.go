@@ -36,9 +36,7 @@ type joined struct {
 	// restampedAs is how the node stood when it last looked for stamps to raise,
 	// unless one has come since.
 	restampedAs *stamps.Writer
-	// rootRoseAt is when the zone's root became better than that one's, or zero.
-	rootRoseAt time.Duration
-	atRisk     atRisk
+	atRisk      atRisk
 	// setAside is the part of the last load that waits; see mustSetAside.
 	setAside []*entity.Record
 }

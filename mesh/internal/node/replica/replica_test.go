@@ -211,28 +211,3 @@ func TestAHostInDoubtDoesNotReleaseWhatALeaverWasTiedTo(t *testing.T) {
 		t.Errorf("with the rival gone, %v is still tied", tied)
 	}
 }
-
-func TestAHostThatGetsTheSaveRestampsOnlyOnceItHasHeardAMajority(t *testing.T) {
-	r, replicas, z := hostingHall(t)
-	r.Now.Room = 1 << 40 * time.Millisecond // as real room time is, so that the roots' scales differ
-	p := r.Link(1, parttest.Hall)
-	p.ConfirmedAt = r.Now.Local
-	z.Firm, z.Root, z.Quorum, z.Supporters = true, stamps.Kept, 1, []*state.Peer{p}
-	r.Receive(p, firstInput(r, 1, "count", "Add"))
-	frame(r, replicas)
-	kept := z.Replica.Get("count").Stamp
-
-	r.Skip(100 * time.Millisecond)
-	z.Root = stamps.Rooted
-	frame(r, replicas)
-	if z.Replica.Get("count").Stamp != kept {
-		t.Fatal("it restamped, though it may have been cut off")
-	}
-
-	r.Skip(100 * time.Millisecond)
-	p.ConfirmedAt = r.Now.Local
-	frame(r, replicas)
-	if record := z.Replica.Get("count"); !stamps.IsRooted(record.Stamp) || count(z) != 1 {
-		t.Errorf("once the majority is heard, the record is %+v", record)
-	}
-}

@@ -70,7 +70,6 @@ func (s *Saves) retryForTakeover(z *state.Zone) {
 	if l == nil || !l.needed || s.reads.err == nil {
 		return
 	}
-	s.reads.retryAt = s.st.Now.Local
 	l.takeoverUntil = s.st.Now.Local + takeoverTimeout
 	l.AwaitStoreUntil = s.awaitUntil(l)
 }
@@ -118,10 +117,11 @@ func (s *Saves) reviewLoads() {
 		}
 		anyNeeded = true
 		mayStart := !s.loading[l.Index] && len(s.loading) < maxLoading
-		if mayStart && s.st.Reached(s.reads.retryAt, "saves: retry a load") {
+		holdsUpTakeover := l.takeoverUntil > s.st.Now.Local
+		if mayStart && (holdsUpTakeover || s.st.Reached(s.reads.retryAt, "saves: retry a load")) {
 			s.startLoad(l)
 		}
-		if l.takeoverUntil > s.st.Now.Local {
+		if holdsUpTakeover {
 			s.st.WakeBy(l.takeoverUntil, "saves: stop holding up a takeover")
 		}
 	}
@@ -153,7 +153,9 @@ func (s *Saves) loaded(e state.Loaded) {
 	case l == nil:
 	case err != nil:
 		l.OwnRoot = stamps.Unrooted
-		l.takeoverUntil = 0
+		if l.asked {
+			l.takeoverUntil = 0
+		}
 	default:
 		s.restore(l, e.Records, s.rootAfter(e.Err))
 	}

@@ -158,6 +158,20 @@ func TestATakeoverTriesAFailingStoreAgainAndWaitsBrieflyForIt(t *testing.T) {
 	}
 }
 
+func TestATakeoverGetsItsTryAfterALoadThatBeganBeforeIt(t *testing.T) {
+	r, z := failingForLong(t)
+	r.Wait(retry.Last)
+	parttest.Only(r, parttest.Posted[state.Load](r))
+	z.Hosting = true
+	r.Give(state.SyncStarted{Zone: z})
+	r.Review()
+	r.Give(state.Loaded{Zone: parttest.Hall, Err: errDown})
+	r.Review()
+	if loads := len(parttest.Posted[state.Load](r)); loads != 1 || !z.AwaitsStore(r.Now) {
+		t.Errorf("the takeover began %d loads, and waits: %t", loads, z.AwaitsStore(r.Now))
+	}
+}
+
 func TestAMembersSyncLeavesAFailingStoreToItsBackoff(t *testing.T) {
 	r, z := failingForLong(t)
 	r.Give(state.SyncStarted{Zone: z})

@@ -47,6 +47,8 @@ type standing struct {
 	tie         *tie
 	witness     witness
 	contestedAt time.Duration
+	// rootRoseAt is when the root of a working, firm host last rose, until it has heard a majority again.
+	rootRoseAt time.Duration
 	// hasBegun says that the node hosts, and has been free to write.
 	hasBegun     bool
 	unheardUntil map[peer.ID]time.Duration
@@ -127,6 +129,9 @@ func (s *Standing) Review() {
 		s.publishFellows(z)
 		s.reviewUnheard(z)
 		s.reviewRoot(z)
+		if z.Root > root && wasFirm && z.hasBegun {
+			z.rootRoseAt = s.st.Now.Local
+		}
 		s.reviewContest(z)
 		z.AwaitsAnswers = s.awaitsAnswers(z)
 		if z.Firm != wasFirm || z.Root != root {
@@ -240,8 +245,16 @@ func (s *Standing) reviewRoot(z *standing) {
 
 // reviewContest keeps a host from writing what is about to be undone, or to undo others' work.
 func (s *Standing) reviewContest(z *standing) {
+	if !s.awaitsMajorityForRoot(z) {
+		z.rootRoseAt = 0
+	}
 	isProvisionalHost := !z.Firm && z.Host == s.st.Self.ID
 	switch {
+	case z.rootRoseAt != 0:
+		// This needs no timeout, since a host that hears no majority turns provisional.
+		z.Contested, z.contestedAt = true, 0
+		s.st.WakeBy(s.st.Now.Local+leasePoll, "standing: root rose")
+		return
 	case isProvisionalHost && s.expectsBetterHistory(z):
 	case !s.beginsOnStaleLease(z):
 		z.Contested, z.contestedAt = false, 0
@@ -255,6 +268,15 @@ func (s *Standing) reviewContest(z *standing) {
 	}
 	z.contestedAt = cmp.Or(z.contestedAt, s.st.Now.Local)
 	z.Contested = !s.st.Reached(max(z.contestedAt+contestTimeout, s.strangersDueAt(z)), "standing: contest")
+}
+
+// awaitsMajorityForRoot reports whether a firm host has yet to hear a majority since its root rose.
+// A better root's stamps win however old their lease is, so a host that has just been cut off would undo the main side's play.
+func (s *Standing) awaitsMajorityForRoot(z *standing) bool {
+	if z.rootRoseAt == 0 || !z.Hosting || !z.Firm {
+		return false
+	}
+	return z.LeaseAge(s.st.Now) > s.st.Now.Local-z.rootRoseAt
 }
 
 // strangersDueAt returns how long to wait for fellows that have yet to be linked to, in a zone that

@@ -7,6 +7,7 @@ import (
 	"github.com/zonemesh/zonemesh/mesh/internal/node/state"
 	"github.com/zonemesh/zonemesh/mesh/internal/node/wire"
 	"github.com/zonemesh/zonemesh/mesh/internal/parttest"
+	"github.com/zonemesh/zonemesh/mesh/internal/stamps"
 	"github.com/zonemesh/zonemesh/mesh/peer"
 	"github.com/zonemesh/zonemesh/zone"
 )
@@ -178,6 +179,29 @@ func TestAFirmRivalPutsAHostInDoubtForAWhile(t *testing.T) {
 		r.Wait(contestTimeout)
 		if !z.WritesFirm(r.Now) {
 			t.Errorf("%s: the doubt lasts", name)
+		}
+	}
+}
+
+func TestAHostWhoseRootRisesWritesNothingUntilItHasHeardAMajority(t *testing.T) {
+	r, z, peers := firmWith(t, 2)
+	z.Host, z.Hosting = parttest.Self, true
+	hear := func() {
+		peers[0].ConfirmedAt = r.Now.Local
+		r.Wait(leasePoll)
+	}
+	hear()
+	r.Review()
+	for _, root := range []stamps.Root{stamps.Kept, stamps.Rooted} {
+		z.OwnRoot = root
+		r.Review()
+		r.Wait(contestTimeout + leasePoll)
+		if !z.Contested {
+			t.Fatalf("with root %d it may write, though it may have been cut off", root)
+		}
+		hear()
+		if z.Contested {
+			t.Fatalf("with root %d it has heard a majority, and may not write", root)
 		}
 	}
 }

@@ -27,8 +27,11 @@ func (z *Zone) Lease(now Time) time.Duration {
 	return now.Room - ages[z.Quorum-1]
 }
 
+// LeaseAge returns how long ago a majority of the zone was last heard.
+func (z *Zone) LeaseAge(now Time) time.Duration { return now.Room - z.Lease(now) }
+
 // HasStaleLease reports whether the node may have been cut off, and not know it yet.
-func (z *Zone) HasStaleLease(now Time) bool { return now.Room-z.Lease(now) > staleLease }
+func (z *Zone) HasStaleLease(now Time) bool { return z.LeaseAge(now) > staleLease }
 
 // WritesFirm reports whether a host's commits get firm stamps.
 //

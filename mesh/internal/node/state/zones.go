@@ -31,8 +31,8 @@ type Zone struct {
 	Firm        bool // this node has a majority, or a host's word for one
 	HasBeenFirm bool
 	Root        stamps.Root
-	// Contested says that this node hosts, and is about to learn of a history that
-	// may beat its own, or whether it still has a majority.
+	// Contested says that this node hosts, and must not write for now: it is about to learn
+	// of a history that would undo its work, or it may have been cut off and would undo others'.
 	Contested bool
 	// HasFirmRival says that another peer has just said that it hosts with a majority.
 	HasFirmRival bool
