@@ -376,4 +376,12 @@ var defects = []defect{
 		test:  "TestAHostWhoseRootRisesWritesNothingUntilItHasHeardAMajority",
 		part:  "standing",
 	},
+	{
+		name:  "begins-beside-a-rival",
+		file:  node + "standing/standing.go",
+		right: " && !s.beginsBesideARival(z)",
+		wrong: "",
+		test:  "TestANewHostWaitsForARivalWhoHasAnsweredItsTakeover",
+		part:  "standing",
+	},
 }

@@ -256,7 +256,7 @@ func (s *Standing) reviewContest(z *standing) {
 		s.st.WakeBy(s.st.Now.Local+leasePoll, "standing: root rose")
 		return
 	case isProvisionalHost && s.expectsBetterHistory(z):
-	case !s.beginsOnStaleLease(z):
+	case !s.beginsOnStaleLease(z) && !s.beginsBesideARival(z):
 		z.Contested, z.contestedAt = false, 0
 		z.hasBegun = z.Writing()
 		return
@@ -264,7 +264,7 @@ func (s *Standing) reviewContest(z *standing) {
 		z.Contested, z.contestedAt = true, 0 // the wait counts from the end of the sync
 		return
 	default:
-		s.st.WakeBy(s.st.Now.Local+leasePoll, "standing: stale lease")
+		s.st.WakeBy(s.st.Now.Local+leasePoll, "standing: about to begin")
 	}
 	z.contestedAt = cmp.Or(z.contestedAt, s.st.Now.Local)
 	z.Contested = !s.st.Reached(max(z.contestedAt+contestTimeout, s.strangersDueAt(z)), "standing: contest")
@@ -301,9 +301,21 @@ func (s *Standing) strangersDueAt(z *standing) (due time.Duration) {
 // beginsOnStaleLease is true after a slow takeover, until a majority has been heard afresh.
 // The node may have been cut off meanwhile, and has a whole queue of inputs to run at once.
 func (s *Standing) beginsOnStaleLease(z *standing) bool {
-	isAboutToBegin := z.Hosting && (z.Syncing || !z.hasBegun)
-	return isAboutToBegin && z.Firm && z.HasStaleLease(s.st.Now)
+	return z.isAboutToBegin() && z.Firm && z.HasStaleLease(s.st.Now)
 }
+
+// beginsBesideARival is true while a peer that has answered the takeover still says that it hosts.
+// It was only taken for lost or stuck, and goes on writing until one of the two steps down.
+func (s *Standing) beginsBesideARival(z *standing) bool {
+	isRival := func(source state.Source) bool {
+		hasAnswered := source.AskedAt != 0 && !source.OwesSync
+		p := s.st.Peers.Get(source.Peer)
+		return hasAnswered && p != nil && p.ClaimsToHost(z.Index)
+	}
+	return z.isAboutToBegin() && slices.ContainsFunc(z.Sources, isRival)
+}
+
+func (z *standing) isAboutToBegin() bool { return z.Hosting && (z.Syncing || !z.hasBegun) }
 
 // expectsBetterHistory reports whether a rival is within reach, or the answer of a
 // fellow is on its way, or a tie is being decided. A tie in a pair doesn't count,

@@ -205,3 +205,31 @@ func TestAHostWhoseRootRisesWritesNothingUntilItHasHeardAMajority(t *testing.T) 
 		}
 	}
 }
+
+func TestANewHostWaitsForARivalWhoHasAnsweredItsTakeover(t *testing.T) {
+	for name, c := range map[string]struct {
+		hasAnswered, stepsDown bool
+		want                   time.Duration
+	}{
+		"one that is lost":    {},
+		"one that steps down": {hasAnswered: true, stepsDown: true, want: 4 * leasePoll},
+		"one that stays":      {hasAnswered: true, want: contestTimeout},
+	} {
+		r, z, peers := firmWith(t, 2)
+		rival, supporter := peers[0], peers[1]
+		rival.In(parttest.Hall).Hosting, rival.Suspected = true, true
+		z.Sources[0] = state.Source{Peer: rival.ID, AskedAt: r.Now.Local, OwesSync: !c.hasAnswered}
+		z.Hosting, supporter.ConfirmedAt = true, r.Now.Local
+		r.Review()
+		var waited time.Duration
+		for z.Contested && waited < time.Minute {
+			waited += leasePoll
+			rival.In(parttest.Hall).Hosting = !c.stepsDown || waited < c.want
+			supporter.ConfirmedAt = r.Now.Local
+			r.Wait(leasePoll)
+		}
+		if waited != c.want {
+			t.Errorf("for %s it waited %v, want %v", name, waited, c.want)
+		}
+	}
+}
